@@ -45,7 +45,7 @@ def http(call):
     settings = Settings(server=ServerSettings(max_body_megabytes=1))
     with in_process(replace(call, settings=settings)) as client:
         for sample in (read_sample, write_sample):
-            client.app.add(route_for(client.app, sample))
+            client.app.add(route_for(client.app, sample), client.app.lanes.posts)
         yield client
 
 

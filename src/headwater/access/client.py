@@ -3,6 +3,7 @@
 import os
 import zlib
 from collections.abc import Iterator
+from contextlib import closing
 from typing import IO, Any, ParamSpec, Protocol, TypeVar, cast
 
 import msgspec
@@ -11,6 +12,7 @@ from headwater.access.audit import head_of, is_denial, record_denial
 from headwater.access.call import Call
 from headwater.access.faults import log_fault
 from headwater.access.operations import API_PREFIX, Operation
+from headwater.access.retries import patiently
 from headwater.access.verification import sign_checkpoint
 from headwater.model.errors import HeadwaterError, InvalidInput, Unavailable, error_for
 
@@ -67,6 +69,7 @@ class RemoteClient:
         except (httpx.InvalidURL, UnicodeError):
             raise InvalidInput("HEADWATER_URL or HEADWATER_TOKEN is malformed. Check both.") from None
         self.place = str(self.http.base_url.copy_with(userinfo=b""))
+        self._patience = min(seconds, 60)
 
     def ask(self, operation: Operation[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
         arguments = operation.named_arguments(*args, **kwargs)
@@ -92,7 +95,8 @@ class RemoteClient:
         import httpx
 
         try:
-            with self.http.stream(method, path, **request) as reply:
+            prepared = self.http.build_request(method, path, **request)
+            with closing(patiently(lambda: self.http.send(prepared, stream=True), self._patience)) as reply:
                 if reply.is_success:
                     yield from reply.iter_bytes()
                     return
@@ -111,12 +115,14 @@ class RemoteClient:
             message = msgspec.json.decode(reply.content)["message"]
         except (msgspec.DecodeError, KeyError, TypeError):
             raise self._not_headwater(reply.status_code) from None
-        raise error_for(reply.status_code, str(message))
+        raise error_for(503 if reply.status_code in (408, 429) else reply.status_code, str(message))
 
     def close(self) -> None:
         self.http.close()
 
     def _not_headwater(self, status: int) -> HeadwaterError:
+        if status in (429, 502, 503, 504):
+            return Unavailable(f"{self.place}, or a proxy before it, answered {status}. Try again shortly.")
         message = f"{self.place} answered {status}, but not as Headwater does. Check HEADWATER_URL."
         return Unavailable(message) if status >= 500 else HeadwaterError(message)
 

@@ -45,10 +45,18 @@ class Tls(Section, frozen=True):
     key_password: Secret | None = None
 
 
+class RateLimit(Section, frozen=True):
+    per_second: Annotated[float, Meta(ge=0.001, le=1_000_000)]
+    burst: Annotated[int, Meta(gt=0, le=1_000_000_000)] | None = None
+    """Ten seconds' worth, unless stated."""
+    exempt: tuple[str, ...] = ()
+
+
 class ServerSettings(Section, frozen=True):
     allowed_hosts: tuple[str, ...] = ()
     max_body_megabytes: Positive = 64
     tls: Tls | None = None
+    rate_limit: RateLimit | None = None
 
 
 class Settings(Section, frozen=True):

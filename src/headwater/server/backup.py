@@ -4,7 +4,6 @@ import tempfile
 from collections.abc import Iterator
 from typing import IO
 
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
@@ -21,13 +20,14 @@ def install(site: Site) -> None:
     async def download(request: Request) -> Response:
         call = site.call_for(request.scope)
         return StreamingResponse(
-            _pieces(await run_in_threadpool(_spool, call)), media_type="application/gzip"
+            _pieces(await site.lanes.gets.run(_spool, call)), media_type="application/gzip"
         )
 
     description = "A gzipped archive of the whole store, as `headwater restore` reads."
-    site.add(
-        Route("GET", f"{API_PREFIX}/backup", "admin", download, description, media_type="application/gzip")
+    route = Route(
+        "GET", f"{API_PREFIX}/backup", "admin", download, description, media_type="application/gzip"
     )
+    site.add(route, site.lanes.gets)
 
 
 def _spool(call: Call) -> IO[bytes]:

@@ -1,5 +1,6 @@
 """Reading what a request sends, within limits."""
 
+import asyncio
 import re
 import zlib
 from codecs import BOM_UTF8
@@ -8,15 +9,17 @@ from contextlib import contextmanager
 from typing import Any
 
 import msgspec
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
 
 from headwater.config.files import MEGABYTE
 from headwater.model.errors import InvalidInput, TooLarge
 from headwater.model.nesting import check_depth, too_deep
+from headwater.server.lanes import lane_of
 
 SMALL = 32_000
 """Work on fewer bytes than this costs less than handing it to a thread."""
+GRACE_SECONDS, MIN_BYTES_A_SECOND = 30.0, 50_000
+"""A sender that is slower would keep its place from the others."""
 
 _QUOTED_VALUE = re.compile(r"(Invalid (?:enum )?value) .*?( - at `\$[^`]*`)?", re.DOTALL)
 _ODD_KEY = re.compile(r"(Object contains unknown field) `(?!\w{1,40}`).*?( - at `\$[^`]*`)?", re.DOTALL)
@@ -27,25 +30,44 @@ class UnsupportedEncoding(InvalidInput):
     status = 415
 
 
+class TooSlow(InvalidInput):
+    status = 408
+
+
 async def read_body(request: Request, max_megabytes: int) -> bytes:
     """The limit holds both as sent and once decompressed."""
     encoding = request.headers.get("content-encoding", "").strip().lower()
     if encoding not in ("", "identity", "gzip", "x-gzip"):
         raise UnsupportedEncoding("The Content-Encoding is not supported. Send the body plain or as gzip.")
-    pieces, size = [], 0
+    body, lane = await _receive(request, max_megabytes), lane_of(request.scope)
+    if encoding.endswith("gzip"):
+        is_small = len(body) < SMALL // 8
+        body = _gunzip(body, max_megabytes) if is_small else await lane.run(_gunzip, body, max_megabytes)
+        lane.hold(request.scope, len(body))
+    return body
+
+
+async def _receive(request: Request, max_megabytes: int) -> bytes:
+    lane, pieces, size = lane_of(request.scope), [], 0
+    if (stated := request.headers.get("content-length", "")).isdecimal() and len(stated) < 20:
+        # Room is taken before reading, or large uploads would each get part of it and none would end.
+        _check_size(int(stated), max_megabytes)
+        lane.hold(request.scope, int(stated))
+    began = asyncio.get_running_loop().time()
     try:
-        async for piece in request.stream():
-            size += len(piece)
-            _check_size(size, max_megabytes)
-            pieces.append(piece)
+        async with asyncio.timeout_at(began + GRACE_SECONDS) as deadline:
+            async for piece in request.stream():
+                size += len(piece)
+                _check_size(size, max_megabytes)
+                lane.hold(request.scope, size)
+                pieces.append(piece)
+                if size > SMALL:
+                    deadline.reschedule(began + GRACE_SECONDS + size / MIN_BYTES_A_SECOND)
     except ClientDisconnect:
         raise InvalidInput("The body ended early. Send it again.") from None
-    body = b"".join(pieces)
-    if not encoding.endswith("gzip"):
-        return body
-    if size < SMALL // 8:
-        return _gunzip(body, max_megabytes)
-    return await run_in_threadpool(_gunzip, body, max_megabytes)
+    except TimeoutError:
+        raise TooSlow("The body arrived too slowly. Check the connection, and send it again.") from None
+    return b"".join(pieces)
 
 
 def _check_size(size: int, max_megabytes: int) -> None:

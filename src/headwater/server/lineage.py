@@ -5,7 +5,6 @@ from itertools import groupby
 from typing import Any, Literal, TypeVar
 
 from msgspec import Raw, Struct
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -56,11 +55,13 @@ class BatchReply(Struct, frozen=True):
 
 
 def install(site: Site) -> None:
-    intake, path = _Intake(site), f"{API_PREFIX}/lineage"
+    intake, lane, path = _Intake(site), site.lanes.intake, f"{API_PREFIX}/lineage"
     one = "One OpenLineage run, job or dataset event, plain or gzipped. Sending it again is harmless."
     many = "An array of OpenLineage events. A bad one is reported by its index, and the rest go in."
-    site.add(Route("POST", path, "writer", intake.one, one, dict[str, Any], Accepted))
-    site.add(Route("POST", f"{path}/batch", "writer", intake.batch, many, list[dict[str, Any]], BatchReply))
+    site.add(Route("POST", path, "writer", intake.one, one, dict[str, Any], Accepted), lane)
+    site.add(
+        Route("POST", f"{path}/batch", "writer", intake.batch, many, list[dict[str, Any]], BatchReply), lane
+    )
 
 
 class _Intake:
@@ -71,12 +72,12 @@ class _Intake:
 
     async def one(self, request: Request) -> Response:
         call, body = await self._read(request)
-        await self._commits.submit_async(await _sized(len(body), lambda: _prepared(call, body)))
+        await self._commits.submit_async(await self._sized(len(body), lambda: _prepared(call, body)))
         return json_response(Accepted("success"))
 
     async def batch(self, request: Request) -> Response:
         call, body = await self._read(request)
-        events: list[Raw] = await _sized(len(body), lambda: parse_json(body, list[Raw]))
+        events: list[Raw] = await self._sized(len(body), lambda: parse_json(body, list[Raw]))
         if len(events) > MAX_BATCH:
             raise TooLarge(f"The batch holds more than {MAX_BATCH:,} events. Split it.")
         errors: dict[int, HeadwaterError] = {}
@@ -89,7 +90,7 @@ class _Intake:
         return call, await read_body(request, call.settings.lineage.max_event_megabytes)
 
     async def _take(self, call: Call, events: Sequence[tuple[int, Raw]]) -> dict[int, HeadwaterError]:
-        ready, errors = await run_in_threadpool(_prepare_each, call, events)
+        ready, errors = await self._site.lanes.intake.run(_prepare_each, call, events)
         outcomes = await self._commits.submit_all_async(list(ready.values()))
         for index, outcome in zip(ready, outcomes, strict=True):
             # Clients retry a 503 by themselves, but need not read a 200.
@@ -105,9 +106,8 @@ class _Intake:
                 record(write, principal, [observation for _, observation in sent])
         return [None] * len(group)
 
-
-async def _sized(size: int, work: Callable[[], T]) -> T:
-    return work() if size < SMALL else await run_in_threadpool(work)
+    async def _sized(self, size: int, work: Callable[[], T]) -> T:
+        return work() if size < SMALL else await self._site.lanes.intake.run(work)
 
 
 def _prepared(call: Call, event: bytes) -> _Sent:

@@ -85,6 +85,7 @@ MODULES = [
 
 INSTALLERS: list[str] = [
     # A module with `install(site: Site) -> None`, for routes that are not operations.
+    "headwater.server.health",
     "headwater.server.registry",
     "headwater.server.backup",
     "headwater.server.sessions",

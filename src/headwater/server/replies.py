@@ -7,14 +7,11 @@ from sqlalchemy.exc import DataError
 from starlette.responses import Response
 
 from headwater.access.faults import log_fault
-from headwater.model.errors import HeadwaterError, InvalidInput
+from headwater.access.retries import NOT_STARTED
+from headwater.model.errors import HeadwaterError, InvalidInput, Unavailable
+from headwater.server.lanes import Overloaded
 
 ErrorResponse = Callable[[HeadwaterError], Response]
-
-ERROR_HEADERS = {
-    401: {"WWW-Authenticate": 'Basic realm="Headwater", Bearer realm="Headwater"'},
-    503: {"Retry-After": "1"},
-}
 
 
 class Problem(msgspec.Struct, frozen=True):
@@ -29,6 +26,12 @@ def json_response(value: object, status: int = 200) -> Response:
 
 def error_response(error: HeadwaterError) -> Response:
     return json_response(Problem(str(error)), error.status)
+
+
+def retry_headers(error: HeadwaterError) -> dict[str, str]:
+    if isinstance(error, Overloaded):
+        return {"Retry-After": str(error.retry_after), NOT_STARTED: "true"}
+    return {"Retry-After": "1"} if isinstance(error, Unavailable) else {}
 
 
 def presentable(error: Exception) -> HeadwaterError:

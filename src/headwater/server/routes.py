@@ -7,7 +7,6 @@ from urllib.parse import parse_qs
 
 import msgspec
 from msgspec.inspect import CollectionType, Metadata, Type, UnionType
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 
@@ -15,6 +14,7 @@ from headwater.access.call import Call
 from headwater.access.operations import API_PREFIX, Operation
 from headwater.model.errors import InvalidInput
 from headwater.server.bodies import decode_json, explained, read_body
+from headwater.server.lanes import lane_of
 from headwater.server.openapi import Route
 from headwater.server.reads import Reads, is_sensitive
 from headwater.server.replies import json_response
@@ -40,7 +40,7 @@ def route_for(site: Site, operation: Operation[..., Any]) -> Route:
             sent = request.scope["query_string"]
         else:
             sent = await read_body(request, call.settings.server.max_body_megabytes)
-        return await run_in_threadpool(answer, call, sent)
+        return await lane_of(request.scope).run(answer, call, sent)
 
     return Route(
         operation.method,

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
@@ -22,7 +21,7 @@ from headwater.model.roles import PERMISSIONS, Held, Permission
 from headwater.server.bodies import decode_json, read_body
 from headwater.server.credentials import COOKIE, csrf_token, session_cookie
 from headwater.server.openapi import Route
-from headwater.server.replies import json_response
+from headwater.server.replies import json_response, retry_headers
 from headwater.server.site import HOME_PAGE, Site
 
 if TYPE_CHECKING:
@@ -83,13 +82,14 @@ def install(site: Site) -> None:
         Route("GET", f"{PATH}/oidc", "public", door.start, "Sends a browser to the provider.", Start),
         Route("GET", f"{PATH}/oidc/callback", "public", door.finish, "Where it comes back.", Callback),
     ):
-        site.add(route)
+        site.add(route, site.lanes.sign_in)
 
 
 class _Door:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._settings = site.call.settings.access
+        self._run = site.lanes.sign_in.run
 
     async def who(self, request: Request) -> Response:
         cookie = (
@@ -100,13 +100,13 @@ class _Door:
     async def sign_in(self, request: Request) -> Response:
         token = decode_json(await read_body(request, 1), SignIn).token.strip().encode()
         principal = await self._site.credentials.holder_of(token)
-        session = await run_in_threadpool(sessions.open_session, self._site.call.by(principal), token=token)
+        session = await self._run(lambda: sessions.open_session(self._site.call.by(principal), token=token))
         return self._with_cookie(request, await self._answer(principal, session.cookie), session)
 
     async def sign_out(self, request: Request) -> Response:
         principal = await self._asker(request)
         if principal and (cookie := session_cookie(dict(request.scope["headers"]))):
-            await run_in_threadpool(sessions.close_session, self._site.call.by(principal), cookie)
+            await self._run(sessions.close_session, self._site.call.by(principal), cookie)
         return self._with_cookie(request, await self._answer(None, None), sessions.Session("", 0))
 
     async def start(self, request: Request) -> Response:
@@ -115,7 +115,7 @@ class _Door:
         wanted = request.query_params.get("next", "")
         attempt = Attempt.new(wanted if _OWN_PAGE.fullmatch(wanted) and ".." not in wanted else HOME_PAGE)
         try:
-            address = await run_in_threadpool(self._provider.address, attempt, self._callback(request))
+            address = await self._run(self._provider.address, attempt, self._callback(request))
         except HeadwaterError as error:
             return _failure(request, error)
         response = RedirectResponse(address, 303)
@@ -126,7 +126,7 @@ class _Door:
 
     async def finish(self, request: Request) -> Response:
         try:
-            destination, session = await run_in_threadpool(self._finish, request)
+            destination, session = await self._run(self._finish, request)
         except HeadwaterError as error:
             await self._site.denials.note(request.scope, error)
             return _failure(request, error)
@@ -203,4 +203,4 @@ class _Door:
 def _failure(request: Request, error: HeadwaterError) -> Response:
     if "text/html" not in request.headers.get("accept", ""):
         raise error
-    return HTMLResponse(_FAILURE.format(html.escape(str(error))), error.status)
+    return HTMLResponse(_FAILURE.format(html.escape(str(error))), error.status, retry_headers(error))

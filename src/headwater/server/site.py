@@ -19,15 +19,17 @@ from headwater.access.principals import Principal
 from headwater.model.errors import InvalidInput
 from headwater.server.credentials import Credentials
 from headwater.server.denials import Denials
+from headwater.server.lanes import Lane, Lanes, Overloaded
 from headwater.server.openapi import Description, Policy, Route
 from headwater.server.origins import Origins
+from headwater.server.rates import Rates, TooManyRequests
 from headwater.server.replies import (
-    ERROR_HEADERS,
     ErrorResponse,
     Problem,
     error_response,
     json_response,
     presentable,
+    retry_headers,
 )
 
 HOME_PAGE = "/ui"
@@ -46,6 +48,8 @@ class _Mount:
     app: ASGIApp
     error_response: ErrorResponse
     policy: Policy
+    lane: Lane | None
+    """None for what is answered at once, from memory."""
 
 
 class Site:
@@ -57,7 +61,11 @@ class Site:
         self.description = Description(self.api)
         self.closing = ExitStack()
         """Unwound when the server stops."""
-        self._main = _Mount(self._unlisted, error_response, "browse")
+        self.lanes = Lanes(call.settings)
+        self.closing.callback(self.lanes.close)
+        limit = call.settings.server.rate_limit
+        self._rates = Rates(limit) if limit else None
+        self._main = _Mount(self._unlisted, error_response, "browse", self.lanes.gets)
         self._mounts: dict[str, _Mount] = {}
         self._routes: dict[tuple[str, str], _Mount] = {}
         self._origins = Origins(call.settings.server.allowed_hosts, loopback=loopback)
@@ -65,7 +73,7 @@ class Site:
         self.denials = Denials(call)
         self.closing.callback(self.denials.close)
 
-    def add(self, route: Route) -> None:
+    def add(self, route: Route, lane: Lane | None) -> None:
         self.description.add(route)
         self.api.add_route(route.path, route.endpoint, [route.method], include_in_schema=False)
 
@@ -75,7 +83,7 @@ class Site:
             await response(scope, receive, send)
 
         # An exact match skips FastAPI's middleware and its scan of every route.
-        self._routes[route.method, route.path] = _Mount(direct, error_response, route.policy)
+        self._routes[route.method, route.path] = _Mount(direct, error_response, route.policy, lane)
 
     def mount(
         self,
@@ -83,13 +91,14 @@ class Site:
         app: ASGIApp,
         error_response: ErrorResponse = error_response,
         policy: Policy = "reader",
+        lane: Lane | None = None,
     ) -> None:
         """Hands `app` the paths that start with one of `segments`, unchanged; "" stands for `/` itself.
 
         `error_response` words the guards' refusals there, and whatever `app` raises before it answers.
         A FastAPI application's routes join /openapi.json; describe others through `description.paths`.
         """
-        self._mounts |= dict.fromkeys(segments, _Mount(app, error_response, policy))
+        self._mounts |= dict.fromkeys(segments, _Mount(app, error_response, policy, lane))
         if isinstance(app, FastAPI):
             self.description.apps.append(app)
 
@@ -103,7 +112,7 @@ class Site:
         path = scope["path"]
         exact = self._routes.get((scope["method"], path))
         mount = exact or self._mounts.get(path[1:].partition("/")[0], self._main)
-        started = False
+        started, entered = False, None
 
         def sending(message: Any) -> Any:
             nonlocal started
@@ -112,6 +121,9 @@ class Site:
 
         try:
             scope["headwater.routed"] = exact is not None
+            if mount.lane:
+                mount.lane.enter()
+                entered = scope["headwater.lane"] = mount.lane
             app = await self._admit(scope, mount)
             await app(scope, receive, sending)
         except Exception as error:
@@ -119,11 +131,13 @@ class Site:
             await self.denials.note(scope, shown)
             if not started:
                 response = mount.error_response(shown)
-                response.headers.update(ERROR_HEADERS.get(response.status_code, {}))
-                if response.status_code == 401 and _is_from_a_page(scope):
-                    # Offered Basic, a browser would open its own password box over the page.
-                    response.headers["WWW-Authenticate"] = 'Bearer realm="Headwater"'
+                response.headers.update(retry_headers(shown))
+                if response.status_code == 401:
+                    response.headers["WWW-Authenticate"] = _challenge(scope)
                 await response(scope, receive, send)
+        finally:
+            if entered:
+                entered.leave(scope)
 
     async def _unlisted(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Mostly a 404 or a 405. A route that was put here without a policy is for administrators only."""
@@ -139,6 +153,12 @@ class Site:
         if mount.policy != "public":
             principal = await self.credentials.principal(scope["method"], headers)
             scope["headwater.principal"] = principal
+        if self._rates and mount.lane:
+            # OpenLineage's asynchronous transport retries a 503, but drops an event that meets a 429.
+            self._rates.take(
+                _caller(scope), Overloaded if mount.lane is self.lanes.intake else TooManyRequests
+            )
+        if mount.policy != "public":
             principal.require(mount.policy)
         if "\0" in scope["path"] or b"%00" in scope["query_string"]:
             raise InvalidInput("The address holds a NUL character. Remove it.")
@@ -152,8 +172,17 @@ class Site:
         await send({"type": "lifespan.shutdown.complete"})
 
 
-def _is_from_a_page(scope: Scope) -> bool:
-    return any(name in (b"sec-fetch-site", b"cookie", b"origin", b"referer") for name, _ in scope["headers"])
+def _caller(scope: Scope) -> str:
+    principal: Principal | None = scope.get("headwater.principal")
+    return principal.name if principal else str((scope.get("client") or ["unknown"])[0])
+
+
+def _challenge(scope: Scope) -> str:
+    """Offered Basic, a browser would open its own password box over the page."""
+    from_a_page = any(
+        name in (b"sec-fetch-site", b"cookie", b"origin", b"referer") for name, _ in scope["headers"]
+    )
+    return 'Bearer realm="Headwater"' if from_a_page else 'Basic realm="Headwater", Bearer realm="Headwater"'
 
 
 def _new_api() -> FastAPI:

@@ -27,13 +27,28 @@ export const challenges = signal(0);
 let csrfToken: string | null = null;
 export const setCsrfToken = (token: string | null) => void (csrfToken = token);
 
+const MAX_TRIES = 4;
+const MAX_PAUSE_SECONDS = 10;
+
+/** Waits as long as a busy server asks. A change is sent again only if none of it was done. */
+async function patiently(address: string, init: RequestInit): Promise<Response> {
+  for (let tries = 1; ; tries++) {
+    const response = await fetch(address, init);
+    const pause = Number(response.headers.get("Retry-After") ?? NaN);
+    const untouched = response.headers.has("Headwater-Not-Started");
+    const again = untouched ? tries < MAX_TRIES : init.method !== "POST" && tries < 2;
+    if (!(again && pause <= MAX_PAUSE_SECONDS)) return response;
+    await new Promise((resume) => setTimeout(resume, pause * (1000 + 500 * Math.random())));
+  }
+}
+
 export async function request<T>(path: string, init: RequestInit = {}): Promise<T> {
   const headers = {
     Accept: "application/json",
     "Content-Type": "application/json",
     "X-CSRF-Token": csrfToken ?? "",
   };
-  const response = await fetch(`/api/v1${path}`, { ...init, headers }).catch(() => {
+  const response = await patiently(`/api/v1${path}`, { ...init, headers }).catch(() => {
     throw new Refusal("The server cannot be reached. Check your connection, then try again.", 0);
   });
   const body = await response.json().catch(() => undefined);

@@ -8,6 +8,7 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
+from headwater.access.retries import patiently
 from headwater.config.registry import RegistrySettings, RemoteRegistry
 from headwater.model.errors import HeadwaterError, InvalidInput, Unavailable, did_you_mean
 from headwater.registry.records import Config, Metadata, Mode, Record, Reference, RuleSet, Version
@@ -124,7 +125,8 @@ class Remote:
         content = None if body is None else msgspec.json.encode(body)
         headers = {"Content-Type": "application/vnd.schemaregistry.v1+json"} if content else {}
         try:
-            reply = self._http.request(method, path, params=flags, content=content, headers=headers)
+            request = self._http.build_request(method, path, params=flags, content=content, headers=headers)
+            reply = patiently(lambda: self._http.send(request))
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             message = (
                 f"No answer from {self.place} ({type(error).__name__}). Check the address, then run again."
@@ -132,6 +134,9 @@ class Remote:
             raise Unavailable(message) from None
         if reply.is_success:
             return reply.content
+        if reply.status_code in (429, 502, 503, 504):
+            # Not a `Refused`, which an export would report as the fault of one version and pass over.
+            raise Unavailable(f"{self.place} is busy or down ({reply.status_code}). Run again later.")
         if reply.status_code in (401, 403):
             raise HeadwaterError(
                 f"{self.place} refused the credentials for {method} {path} ({reply.status_code}). "

@@ -8,5 +8,7 @@ from headwater.server.site import Site
 
 def install(site: Site) -> None:
     router = Router([*subjects.routes, *schemas.routes, *settings.routes, *associations.routes])
-    site.mount(router.first_segments, RegistryApp(site, router), error_response, policy="browse")
+    site.mount(
+        router.first_segments, RegistryApp(site, router), error_response, "browse", site.lanes.registry
+    )
     site.description.paths |= router.openapi_paths()

@@ -1,7 +1,5 @@
 """Runs the protocol's routes: reads from a cache or a snapshot, writes in shared transactions."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from time import monotonic
 from typing import NamedTuple
@@ -13,7 +11,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from headwater.lineage.visibility import pinned
-from headwater.model.errors import HeadwaterError, InvalidInput, TooLarge, Unavailable
+from headwater.model.errors import HeadwaterError, InvalidInput, TooLarge
 from headwater.registry import batch
 from headwater.registry.errors import Code, RegistryError
 from headwater.registry.queries import state_of
@@ -31,10 +29,9 @@ MAX_BODY_MEGABYTES = 8
 """Room for the largest schema with every character escaped."""
 CACHE_BYTES = 64_000_000
 _ENTRY_OVERHEAD = 300
-_READING_THREADS = 4
 _BURST_SECONDS = 1
 _OFFERED = (MEDIA_TYPE.encode(), b"application/vnd.schemaregistry+json", b"application/json")
-_CODES: dict[type, int] = {TooLarge: Code.TOO_LARGE, Unavailable: Code.STORE, HeadwaterError: Code.STORE}
+_CODES: dict[type, int] = {TooLarge: Code.TOO_LARGE, HeadwaterError: Code.STORE}
 
 
 class _Cached(NamedTuple):
@@ -51,8 +48,7 @@ class RegistryApp:
         self._cached_bytes = 0
         self._burst_ends = 0.0
         self._freshness = Freshness(self._store)
-        # More threads would only take the interpreter from the one that writes.
-        self._readers = site.closing.enter_context(ThreadPoolExecutor(_READING_THREADS, "registry"))
+        self._lane = site.lanes.registry
         self._writes = GroupCommit(self._write_group, max_group=100)
         site.closing.callback(self._freshness.close)
         site.closing.callback(self._writes.close)
@@ -76,8 +72,7 @@ class RegistryApp:
     async def _answer(self, scope: Scope, receive: Receive) -> bytes | Response:
         route, ask = await self._parse(scope, receive)
         if route.read and not (route.write and self._likely_new(ask)):
-            loop = asyncio.get_running_loop()
-            state, reply = await loop.run_in_executor(self._readers, self._read, route.read, ask)
+            state, reply = await self._lane.run(self._read, route.read, ask)
             if route.method == "GET" and ask.call.principal.may("reader") and isinstance(reply, bytes):
                 self._remember((scope["raw_path"], scope["query_string"]), _Cached(state, reply))
             if reply is not None:
@@ -100,7 +95,7 @@ class RegistryApp:
         sent = b"" if route.method == "GET" else await read_body(Request(scope, receive), MAX_BODY_MEGABYTES)
         ask = Ask(call, path, query, dict(scope["headers"]), sent)
         if not call.principal.may("writer" if route.write else "reader"):
-            ask = await asyncio.get_running_loop().run_in_executor(self._readers, self._admit, route, ask)
+            ask = await self._lane.run(self._admit, route, ask)
         return route, ask
 
     def _admit(self, route: Route, ask: Ask) -> Ask:
