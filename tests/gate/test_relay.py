@@ -23,6 +23,7 @@ from headwater.governance.gate_names import replay_group
 from headwater.model.errors import Unavailable
 from headwater.model.time import MINUTE, now
 from headwater.schemas import formats
+from tests.support.bus import over_bus
 from tests.support.contracts import contract, write
 from tests.support.gating import (
     RULES,
@@ -107,6 +108,18 @@ def test_observing_counts_without_diverting_even_with_the_server_down(kafka, top
     fill(kafka, f"{topic}.intake", range(200), 2)
     assert gate(run, "--observe")["invalid"] == 2
     assert len(list(read_all(kafka, topic, 2))) == 200
+
+
+def test_with_the_server_down_the_counts_arrive_over_the_bus(kafka, topic, run, cli, home, monkeypatch):
+    fill(kafka, f"{topic}.intake", range(200), 2)
+    with over_bus(home, kafka) as route:
+        with monkeypatch.context() as down:
+            down.setenv("HEADWATER_URL", f"http://127.0.0.1:{free_port()}")
+            gate(run, "--observe", "--bus")
+        with route.running():
+            route.wait_for(2)
+    (reported,) = cli("runs", "--format", "json").json
+    assert (reported["details"]["quality"]["total"], reported["details"]["quality"]["invalid"]) == (200, 2)
 
 
 def test_a_replay_revalidates_resumes_and_does_not_loop(kafka, topic, run):

@@ -115,7 +115,8 @@ def twin_of(route, events):
     """The same events, in the order of their times, taken in process by another store."""
     home = Home(route.call.home.path)
     with closing(Store(f"sqlite:///{home.folder('twin') / 'store.db'}")) as store:
-        twin = Embedded(Call(route.call.principal, store, route.call.settings, home))
+        settings = msgspec.structs.replace(route.call.settings, graph=None)
+        twin = Embedded(Call(route.call.principal, store, settings, home))
         twin.publish(sorted(events, key=lambda event: event["eventTime"]))
         yield twin
 

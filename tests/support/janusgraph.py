@@ -19,6 +19,10 @@ _ARTIFACTS = [
 _GREMLIN = "org.apache.tinkerpop.gremlin"
 
 
+def janusgraph_classpath():
+    return classpath("janusgraph", _ARTIFACTS)
+
+
 class JanusGraph:
     def __init__(self, folder):
         self.folder, self.port, self.process = folder, free_port(), None
@@ -50,7 +54,7 @@ class JanusGraph:
 
     def start(self):
         main = ["org.janusgraph.graphdb.server.JanusGraphServer", self.folder / "server.yaml"]
-        java = [program("java"), "-Xmx1g", "-XX:+UseSerialGC", "-cp", classpath("janusgraph", _ARTIFACTS)]
+        java = [program("java"), "-Xmx1g", "-XX:+UseSerialGC", "-cp", janusgraph_classpath()]
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen([*java, *main], cwd=self.folder, stdout=log, stderr=log)
 

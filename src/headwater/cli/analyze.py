@@ -1,12 +1,12 @@
 """`analyze`."""
 
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from headwater.cli.findings import ReportOption, StrictOption, exit_for, print_report
+from headwater.cli.options import BusOption
 from headwater.cli.output import remark, say
 from headwater.collectors.code import analysis
 from headwater.collectors.code.analysis import FunctionReport, Report
@@ -31,6 +31,7 @@ def analyze(
     job: Annotated[
         str | None, typer.Option(metavar="NAME", help="The consumer group or job, if the code names none.")
     ] = None,
+    bus: BusOption = False,
     strict: StrictOption = False,
     format: ReportOption = "text",
 ) -> None:
@@ -46,7 +47,7 @@ def analyze(
     if format == "text":
         _print(report)
     if record and is_whole:
-        _record(report, entry_points, reads, writes, job)
+        _record(report, entry_points, reads, writes, job, bus)
     elif record:
         remark(
             "Nothing was recorded: a file that cannot be read may hold reads that would seem to have ended."
@@ -87,15 +88,20 @@ def _print(report: Report) -> None:
 
 
 def _record(
-    report: Report, functions: list[FunctionReport], reads: str | None, writes: str | None, job: str | None
+    report: Report,
+    functions: list[FunctionReport],
+    reads: str | None,
+    writes: str | None,
+    job: str | None,
+    bus: bool,
 ) -> None:
-    from headwater.access.client import connect
+    from headwater.cli.session import collecting
     from headwater.collectors.code.statements import Binding, Dataset
     from headwater.lineage import datasets, intake
     from headwater.lineage.finding import qualified_name
     from headwater.model.names import Name
 
-    with closing(connect()) as client:
+    with collecting(bus) as client:
 
         def look_up(text: str) -> Dataset:
             try:

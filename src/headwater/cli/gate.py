@@ -18,8 +18,9 @@ from headwater.cli.gating import (
     tally_as_json,
 )
 from headwater.cli.kafka_options import BootstrapOption, ConfigOption, SettingOption, connection_for
-from headwater.cli.options import ClusterOption
+from headwater.cli.options import BusOption, ClusterOption
 from headwater.cli.output import FormatOption, print_json, remark
+from headwater.cli.session import collecting
 from headwater.config.home import Home
 from headwater.contracts.lint import contradictions
 from headwater.contracts.model import Bundle
@@ -55,6 +56,7 @@ def gate(
     batch: Annotated[
         int, typer.Option(min=1, max=1_000_000, help="The most records in a transaction.")
     ] = BATCH,
+    bus: BusOption = False,
     dataset: DatasetOption = None,
     bootstrap: BootstrapOption = None,
     cluster: ClusterOption = None,
@@ -74,7 +76,7 @@ def gate(
     if names[0] == names[2]:
         raise InvalidInput("Dead letters in the intake would go round for ever. Name another topic.")
     group = group or gate_group(governed)
-    with closing(connect()) as client, instance_name(group, instance) as name, stopping_on_signal() as stop:
+    with collecting(bus) as client, instance_name(group, instance) as name, stopping_on_signal() as stop:
         engine = Engine.configured(described, Home.from_environment().settings(), client)
         connection = connection_for(bootstrap, cluster, config, setting)
         topics = open_topics(connection, *names, partitions=described.topic.partitions or 1)

@@ -11,6 +11,7 @@ from headwater.access.client import connect
 from headwater.cli.findings import exit_for, print_finding
 from headwater.cli.options import (
     ApplicationOption,
+    BusOption,
     DatabaseOption,
     DialectOption,
     NamespaceOption,
@@ -19,12 +20,10 @@ from headwater.cli.options import (
 )
 from headwater.cli.output import FormatOption, print_json, say
 from headwater.cli.session import ask
-from headwater.collectors.bus_client import BusClient
 from headwater.collectors.ingestion import Ingestion, IngestReport
 from headwater.config.home import Home
 from headwater.lineage import intake
-from headwater.lineage.bus.publishing import Publisher
-from headwater.model.findings import Finding
+from headwater.lineage.bus.client import BusClient
 from headwater.model.text import counted
 from headwater.model.time import format_instant, now, parse_moment
 
@@ -38,16 +37,14 @@ def ingest(
     application: ApplicationOption = None,
     dataset: Annotated[str | None, typer.Option(metavar="NAME", help="What a copybook describes.")] = None,
     at: Annotated[str, typer.Option(metavar="TIME", help="When SQL and dbt files took effect.")] = "0s",
-    bus: Annotated[
-        bool, typer.Option("--bus", envvar="HEADWATER_BUS", help="Publish to the bus; no store is needed.")
-    ] = False,
+    bus: BusOption = False,
     format: FormatOption = "text",
 ) -> None:
     """Add OpenLineage events, SQL, dbt artifacts, query logs, COBOL copybooks or quality results."""
     moment = format_instant(parse_moment(at, now()))
     home = Home.from_environment()
     limit = home.settings().lineage.max_event_megabytes
-    to_bus = BusClient(Publisher(home, home.settings())) if bus else None
+    to_bus = BusClient(home) if bus else None
     with closing(to_bus or connect()) as client:
         job = Ingestion(
             client,
@@ -62,10 +59,8 @@ def ingest(
             dataset,
         )
         report = job.run(paths)
-    if to_bus and (waiting := to_bus.publisher.spool.count()):
-        message = f"Waiting on disk: {counted(waiting, 'event')}. {to_bus.publisher.problem or ''}".strip()
-        place, fix = str(to_bus.publisher.spool.folder), "Once the bus is back, run: headwater bus flush"
-        report.findings.append(Finding("bus-spooled", "warning", message, place, fix=fix))
+    if to_bus and (spooled := to_bus.spooled()):
+        report.findings.append(spooled)
     if format == "json":
         print_json(report)
     else:

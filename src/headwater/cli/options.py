@@ -27,6 +27,9 @@ DatabaseOption = Annotated[
 ApplicationOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Who ran all the statements in a query log.")
 ]
+BusOption = Annotated[
+    bool, typer.Option("--bus", envvar="HEADWATER_BUS", help="Publish the events to the bus.")
+]
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 
 

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from headwater.cli.findings import print_finding
+from headwater.cli.options import BusOption
 from headwater.cli.output import FormatOption, print_json, say
-from headwater.cli.session import ask
+from headwater.cli.session import collecting
 from headwater.collectors import rabbitmq
 from headwater.lineage.intake import ingest
 from headwater.model.errors import InvalidInput
@@ -27,6 +28,7 @@ def import_(
         str | None, typer.Option(help="Such as rabbitmq://mq:5672. By default from the cluster's name.")
     ] = None,
     vhost: Annotated[str | None, typer.Option(help="For the export of a single virtual host.")] = None,
+    bus: BusOption = False,
     format: FormatOption = "text",
 ) -> None:
     """Add exchanges, queues, bindings and consumers. Those bindings and consumers that are gone end."""
@@ -34,7 +36,9 @@ def import_(
     listed = rabbitmq.read_consumers(consumers) if consumers else None
     namespace = namespace or rabbitmq.namespace_of(definitions)
     inventory = rabbitmq.Inventory(definitions, listed, namespace, format_instant(now()), vhost)
-    if refused := ask(ingest, list(inventory.events())).refused:
+    with collecting(bus) as client:
+        refused = client.ask(ingest, list(inventory.events())).refused
+    if refused:
         raise InvalidInput(f"A virtual host of {file} was left out. {refused[0].reason}")
     counts = {
         "exchange": len(definitions.exchanges),

@@ -9,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from headwater.cli.options import BusOption
 from headwater.collectors import interceptor
 from headwater.collectors.git import ask_git
 from headwater.model.errors import InvalidInput
@@ -26,6 +27,7 @@ def run(
     namespace: Annotated[
         str | None, typer.Option(help="The cluster's. By default kafka:// and the first bootstrap server.")
     ] = None,
+    bus: BusOption = False,
 ) -> None:
     """Run a confluent-kafka or PySpark program unchanged, and report the data that it uses.
 
@@ -38,12 +40,19 @@ def run(
         )
     if (url := os.environ.get("HEADWATER_URL")) and not url.lower().startswith(("http://", "https://")):
         raise InvalidInput("HEADWATER_URL does not start with http:// or https://. Correct or unset it.")
+    if bus:
+        from headwater.config.home import Home
+        from headwater.lineage.bus.brokers import open_broker
+
+        # A bus that is not configured is refused now, and not in the program's log.
+        open_broker(Home.from_environment().settings()).close()
     folder = next((Path(word).parent for word in command if word.endswith(".py")), Path())
     own = {
         "APPLICATION": application,
         "NAMESPACE": namespace,
         "VERSION": version or os.environ.get("HEADWATER_VERSION") or ask_git(folder, "describe", "--tags"),
         "COMMIT": commit or os.environ.get("HEADWATER_COMMIT") or ask_git(folder, "rev-parse", "HEAD"),
+        "BUS": str(int(bus)),
         "RUN_PYTHON": sys.executable,
         "RUN_FOLDER": str(Path.cwd()),
     }

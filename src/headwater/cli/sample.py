@@ -1,16 +1,17 @@
 """`sample fields` and `sample map`."""
 
 import os
-from contextlib import closing
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import typer
 from msgspec.structs import asdict
 
-from headwater.access.client import Client, connect
+from headwater.access.client import Client
 from headwater.cli.findings import print_finding
+from headwater.cli.options import BusOption
 from headwater.cli.output import FormatOption, print_json, print_table, say
+from headwater.cli.session import collecting
 from headwater.collectors.openlineage import Json
 from headwater.collectors.sampling import events, reading
 from headwater.collectors.sampling.mapping import Mapped, map_fields
@@ -62,6 +63,7 @@ def fields(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help=_SOURCE)],
     rows: RowsOption = reading.ROWS,
     record: RecordOption = False,
+    bus: BusOption = False,
     purpose: PurposeOption = None,
     format: FormatOption = "text",
 ) -> None:
@@ -71,7 +73,7 @@ def fields(
     if given.file:
         found = reading.InferredFields.of(given.label, reading.from_file(given.file, rows, findings))
     if record or not given.file:
-        with closing(connect()) as client:
+        with collecting(bus) as client:
             if not given.file:
                 found = client.ask(reading.sample_fields, given.label, rows, purpose)
             if record:
@@ -102,6 +104,7 @@ def map_(
     job: Annotated[str | None, typer.Option(help="The job to record for, if the graph has not one.")] = None,
     rows: RowsOption = reading.ROWS,
     record: RecordOption = False,
+    bus: BusOption = False,
     purpose: PurposeOption = None,
     format: FormatOption = "text",
 ) -> None:
@@ -125,7 +128,7 @@ def map_(
         ]
         mapped = map_fields(samples[0], samples[1:], keys)
     if record or not files:
-        with closing(connect()) as client:
+        with collecting(bus) as client:
             if not files:
                 named = [one.label for one in given] or _inputs_of(client, made.label)
                 mapped = client.ask(reading.sample_map, made.label, named, keys, rows, purpose)

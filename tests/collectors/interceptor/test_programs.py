@@ -17,6 +17,7 @@ import typing_extensions
 
 from headwater.access.call import Call
 from tests.support.agent import INTERCEPTOR, SMALL_JVM, compiled, java
+from tests.support.bus import over_bus
 from tests.support.kafka import write_properties
 from tests.support.needs import ROOT, program, wait_until
 from tests.support.registry import avro, register
@@ -193,6 +194,54 @@ def test_java_outlasts_outages_in_little_memory_and_loses_no_offsets(receiver, o
     for event in receiver.taken(f"/flaky{ROUTE}"):
         assert len(ranges([event])) <= 32
         assert event["outputs"] == [{"namespace": "kafka://kafka.example.com:9093", "name": "orders"}]
+
+
+def test_java_spools_while_the_bus_is_down_and_the_next_process_publishes_it(
+    kafka, home, cli, outages, tmp_path
+):
+    source, target, spool = kafka.new_topic("orders"), kafka.new_topic("copies"), tmp_path / "reports"
+    kafka.produce(source, [MARKER] * 5)
+    with over_bus(home, kafka) as route:
+        route.prepare()
+
+        def copy(**more):
+            kind = "org.apache.kafka.common.serialization.String"
+            settings = {
+                "bootstrap.servers": kafka.bootstrap,
+                "group.id": kafka.unique("copier"),
+                "auto.offset.reset": "earliest",
+                **{f"{part}.deserializer": f"{kind}Deserializer" for part in ("key", "value")},
+                **{f"{part}.serializer": f"{kind}Serializer" for part in ("key", "value")},
+                "interceptor.classes": INTERCEPTOR,
+                "headwater.bus.topic": route.topic,
+                "headwater.spool.dir": spool,
+            }
+            file = write_properties(tmp_path / "app.properties", settings)
+            ran = finished(java_program("Copier", file, source, target, 5), **more)
+            assert ran.returncode == 0, ran.stderr
+
+        silent = outages["silent"].removeprefix("http://")
+        copy(HEADWATER_BUS_BOOTSTRAP_SERVERS=silent, HEADWATER_EXIT_WAIT_MS="400", HEADWATER_HOST="first")
+        spooled = [file.read_bytes() for file in spool.iterdir()]
+        assert any(b'"COMPLETE"' in report for report in spooled) and MARKER not in b"".join(spooled)
+        copy(HEADWATER_HOST="second")
+        assert list(spool.iterdir()) == []
+        with route.running():
+            route.wait_for(len(spooled) + 2)
+            wait_until(lambda: origin(cli, target, 9)["producers"], "the second process's offsets")
+    assert arrows(cli) == {(source, target)}
+    assert [origin(cli, target, offset)["producers"][0]["host"] for offset in (4, 5)] == ["first", "second"]
+
+
+def test_a_python_program_reports_on_the_bus_and_not_to_the_server(kafka, home, cli, receiver):
+    topic = kafka.new_topic()
+    command = [*RUN, "--bus", "--", sys.executable, PROGRAMS / "forker.py", kafka.bootstrap, topic]
+    assert "No bus is configured" in finished(command).stderr
+    with over_bus(home, kafka) as route:
+        assert finished(command, HEADWATER_URL=receiver.url).returncode == 0
+        assert (route.digests(), receiver.posts) == ([], [])
+        with route.running():
+            wait_until(lambda: route.digests() and origin(cli, topic, 0)["producers"], "the report")
 
 
 @pytest.fixture

@@ -5,15 +5,28 @@ import json
 import os
 import shutil
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import httpx
 import pytest
+from msgspec.structs import replace as changed
 
+from headwater.config.graph import GraphSettings
+from headwater.lineage.edges import list_edges
 from tests.lineage.bus import behaviour
-from tests.support.bus import SECRET, OverBus, assert_same_as_embedded, mortal_kafka, over_bus, stream
+from tests.support.bus import (
+    SECRET,
+    OverBus,
+    assert_same_as_embedded,
+    corpora,
+    mortal_kafka,
+    over_bus,
+    stream,
+)
 from tests.support.events import arrows, copying, day
 from tests.support.flink import flink_for, process_group, running_job
+from tests.support.janusgraph import running_janusgraph
 from tests.support.kafka import PASSWORD, Kafka
 from tests.support.needs import free_port, wait_until
 from tests.support.pulsar import running_pulsar
@@ -113,6 +126,18 @@ def test_killing_the_job_the_broker_and_a_server_loses_and_doubles_nothing(route
         with running_job(home):
             assert_same_as_embedded(route, events)
     assert (route.status().recorded, route.causes()) == (len(events), [])
+
+
+def test_the_bus_flink_and_janusgraph_together_answer_as_the_embedded_path(route_with):
+    events = corpora()
+    with running_janusgraph() as janus:
+        route = route_with()
+        graph = GraphSettings(janus.url, wait="600s")
+        route.call = replace(route.call, settings=changed(route.call.settings, graph=graph))
+        with route.running():
+            route.publish(events)
+            assert_same_as_embedded(route, events)
+        assert janus.ask("g.E().hasLabel('flows_to').count()")[0] >= len(list_edges(route.call)) > 1000
 
 
 def test_a_restore_in_the_middle_of_another_producers_batch_loses_nothing(route_with):

@@ -5,11 +5,14 @@ from pathlib import Path
 import pytest
 
 from tests.support.flink import flink_for, run_isolated
+from tests.support.janusgraph import janusgraph_classpath
 
 
 @pytest.mark.timeout(5400)
 @pytest.mark.parametrize("broker", ["pulsar", "kafka"])
 def test_the_job(broker):
+    # Downloads come first, since the namespace has no network.
     flink_for(broker)
+    janusgraph_classpath()
     suite = Path(__file__).with_name("isolated.py")
     assert run_isolated("-m", "pytest", "-q", "--timeout=1200", suite, "-k", broker) == 0

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from headwater.lineage.bus import ledger, publishing, reading
 from headwater.lineage.bus.brokers import check_connection
 from headwater.lineage.bus.publishing import Publisher
+from headwater.lineage.datasets import list_datasets
 from headwater.lineage.edges import list_edges
 from headwater.model.errors import Unavailable
 from headwater.model.time import format_instant
@@ -161,6 +162,23 @@ class ReadByServers(AnyBus):
         assert "Recorded 1 event." in cli("bus", "status").out
         assert "n/j" in cli("bus", "unreadable", "--clear").out
         assert cli("bus", "status", "--format", "json").json["unreadable"] == 0
+
+    def test_the_other_collectors_publish_too(self, route, cli, tmp_path, monkeypatch):
+        monkeypatch.setenv("HEADWATER_BUS", "1")
+        queues = [{"name": "orders", "vhost": "/"}]
+        (tmp_path / "mq.json").write_text(json.dumps({"queues": queues, "exchanges": [], "bindings": []}))
+        (tmp_path / "rows.jsonl").write_text('{"amount": 1}\n' * 30)
+        (tmp_path / "app.py").write_text("def handle(record):\n    return record['amount']\n")
+        for command in (
+            ("rabbitmq", "import", "mq.json", "--namespace", "rabbitmq://mq:5672"),
+            ("sample", "fields", "kafka://k:9092/sampled=rows.jsonl", "--record"),
+            ("analyze", "app.py", "--record", "--reads", "kafka://k:9092/read", "--job", "handler"),
+        ):
+            assert cli(*command).code == 0
+        assert route.digests() == []
+        with route.running():
+            wait_until(lambda: "read.amount" in str(arrows(route.call)), "the last event")
+        assert {"sampled", "read"} < {one.name for one in list_datasets(route.call)}
 
     def test_the_transport_for_the_openlineage_client(self, route):
         emit_with({"type": "headwater.lineage.bus.transport.BusTransport"})

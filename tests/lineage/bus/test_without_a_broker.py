@@ -142,3 +142,14 @@ def test_the_check_names_what_is_missing(home, monkeypatch):
     monkeypatch.setitem(sys.modules, "pulsar", None)
     with pytest.raises(HeadwaterError, match="the pulsar extra"):
         check_connection(settings_of(home, bus=PULSAR))
+
+
+def test_a_collector_says_what_is_spooled_and_makes_no_store_to_ask(home, broker, cli, tmp_path):
+    settings_of(home, bus=PULSAR)
+    (tmp_path / "mq.json").write_text(
+        '{"queues": [{"name": "q", "vhost": "/"}], "exchanges": [], "bindings": []}'
+    )
+    ran = cli("rabbitmq", "import", "mq.json", "--namespace", "rabbitmq://mq:5672", "--bus")
+    assert ran.code == 0 and "Waiting on disk" in ran.err and "headwater bus flush" in ran.err
+    ran = cli("sample", "fields", "payments", "--bus")
+    assert ran.code == 2 and "Set HEADWATER_URL" in ran.err and not (home.path / "store.db").exists()

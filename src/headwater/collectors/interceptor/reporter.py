@@ -25,7 +25,7 @@ _REFUSALS = (400, 413, 422)
 class Reporter:
     def __init__(self, events: Events) -> None:
         self.events = events
-        self._url = setting("URL")
+        self._url = "" if setting("BUS") == "1" else setting("URL")
         self._interval = max(0.01, seconds("INTERVAL_MS", 30))
         # Without a server, each report starts a command.
         self._exit_wait = seconds("EXIT_WAIT_MS", 2 if self._url else 10)
@@ -95,12 +95,12 @@ def _post(url: str, body: bytes) -> bool:
 
 
 def _ingest(body: bytes) -> bool:
-    """Into the local store, by the Python that ran `headwater run`, in the folder where it ran."""
+    """To the local store or the bus, by the Python that ran `headwater run`, in the folder where it ran."""
     command = [setting("RUN_PYTHON"), "-m", "headwater", "ingest", "/dev/stdin"]
     # A session of its own keeps it from the Ctrl-C that stops the application.
     run = subprocess.run(
         command, input=body, cwd=setting("RUN_FOLDER"), capture_output=True, start_new_session=True
     )
     if run.returncode:
-        warn("the local store did not take a report. Check it with `headwater datasets`.")
+        warn("a report was not taken. Check the store and the bus with `headwater doctor`.")
     return run.returncode in (0, 1)

@@ -7,6 +7,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from headwater.access.client import Client
@@ -43,7 +44,7 @@ class Reporter:
 
     def __post_init__(self) -> None:
         self.overall = Tally()
-        self._unsent = Tally()
+        self._latest, self._unjudged, self._unsent = Tally(), Tally(), Tally()
         self._recent: deque[tuple[float, Tally]] = deque()
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._run_id, self._is_down = str(uuid.uuid4()), False
@@ -54,7 +55,7 @@ class Reporter:
     def add(self, tally: Tally) -> None:
         with self._lock:
             self.overall.add(tally)
-            self._unsent.add(tally)
+            self._latest.add(tally)
 
     def close(self) -> None:
         self._closing.set()
@@ -68,21 +69,29 @@ class Reporter:
 
     def _report(self, state: str) -> None:
         with self._lock:
-            tally, self._unsent = self._unsent, Tally()
-        try:
-            self._name_cluster()
-            self._raise_incidents(tally)
-            self.client.ask(ingest, [self._event(state, tally)])
-        except OUT_OF_REACH as error:
-            with self._lock:
-                tally.add(self._unsent)
-                self._unsent = tally
-            if not self._is_down:
-                self.remark(f"Records keep moving, and reports are kept for later. {cause_of(error)}")
-            self._is_down = True
-        else:
-            self._is_down = False
-            self._recent.append((clock.monotonic(), tally))
+            latest, self._latest = self._latest, Tally()
+        self._unjudged.add(latest)
+        self._unsent.add(latest)
+        failure = None
+        # Each by itself, since the bus takes events while the server is down.
+        for duty in (self._judge, partial(self._send, state)):
+            try:
+                duty()
+            except OUT_OF_REACH as error:
+                failure = error
+        if failure and not self._is_down:
+            self.remark(f"Records keep moving, and reports are kept for later. {cause_of(failure)}")
+        self._is_down = failure is not None
+
+    def _judge(self) -> None:
+        self._name_cluster()
+        self._raise_incidents(self._unjudged)
+        self._recent.append((clock.monotonic(), self._unjudged))
+        self._unjudged = Tally()
+
+    def _send(self, state: str) -> None:
+        self.client.ask(ingest, [self._event(state, self._unsent)])
+        self._unsent = Tally()
 
     def _name_cluster(self) -> None:
         """Or else the contract's topic and the one that the gate writes would be two datasets."""

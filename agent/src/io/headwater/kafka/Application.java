@@ -30,10 +30,11 @@ final class Application {
         this.namespace = namespace;
     }
 
-    static Application of(Settings settings, String namespace) {
-        return ALL.computeIfAbsent(settings.get("url") + "\n" + settings.get("application"), key -> {
+    static Application of(Settings settings, String namespace, Map<String, ?> configs) {
+        String busTopic = settings.get("bus.topic");
+        return ALL.computeIfAbsent(String.join("\n", settings.get("url"), busTopic, settings.get("application")), key -> {
             Application application = new Application(settings, namespace);
-            Reporter.start(application);
+            Reporter.start(application, busTopic.isEmpty() ? new Server(settings) : new Bus(settings, configs));
             return application;
         });
     }

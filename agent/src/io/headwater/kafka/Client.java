@@ -17,17 +17,17 @@ final class Client {
         namespace = Settings.firstOf(settings.get("namespace"), namespaceOf(configs));
         group = Settings.text(configs, "group.id");
         readsSchemaIds = !settings.get("schema.ids").equalsIgnoreCase("false");
-        application = Application.of(settings, namespace);
+        application = Application.of(settings, namespace, configs);
     }
 
     /** Null if there is nowhere to report to. It never throws, which would fail the client's constructor. */
     static Client of(Map<String, ?> configs) {
         try {
             Settings settings = new Settings(configs);
-            if (settings.get("url").matches("(?i)https?://.+")) {
+            if (settings.get("url").matches("(?i)https?://.+") || !settings.get("bus.topic").isEmpty()) {
                 return new Client(configs, settings);
             }
-            Log.warn("nothing is reported. Set headwater.url or HEADWATER_URL to an http(s) address.");
+            Log.warn("nothing is reported. Set headwater.url or HEADWATER_URL to an http(s) address, or headwater.bus.topic.");
         } catch (RuntimeException | LinkageError error) {
             Log.warn("nothing is reported, as the interceptor could not start: " + error.getClass().getName());
         }

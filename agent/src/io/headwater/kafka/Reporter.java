@@ -1,37 +1,34 @@
 package io.headwater.kafka;
 
-import java.io.IOException;
-import java.io.OutputStream;
-import java.net.HttpURLConnection;
-import java.net.URI;
-import java.nio.charset.StandardCharsets;
-import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 
 /**
- * The daemon thread that sends an application's events. It holds one unsent event at most: while that is
- * retried, new offsets gather in the topics, whose memory is bounded.
+ * The daemon thread that sends an application's events. While the outbox has no room, new offsets gather in
+ * the topics, whose memory is bounded.
  */
 final class Reporter implements Runnable {
-    private static final int TIMEOUT_MILLIS = 10_000;
     private static final long TICK_MILLIS = 1_000;
     private static final long CLOSING_MILLIS = 500;
-    /** Answers about the event itself, which sending it again cannot change. */
-    private static final Set<Integer> REFUSALS = Set.of(400, 413, 422);
 
     private final Application application;
+    private final Destination destination;
+    private final Outbox outbox;
     private final long intervalMillis;
     private final CountDownLatch exiting = new CountDownLatch(1);
-    private String unsent;
+    private volatile Events events;
+    private long reportedAt = System.nanoTime();
+    private boolean hasEnded;
 
-    private Reporter(Application application) {
+    private Reporter(Application application, Destination destination) {
         this.application = application;
+        this.destination = destination;
+        outbox = new Outbox(application.settings);
         intervalMillis = Math.max(10, application.settings.millis("interval.ms", 30_000));
     }
 
-    static void start(Application application) {
-        Reporter reporter = new Reporter(application);
+    static void start(Application application, Destination destination) {
+        Reporter reporter = new Reporter(application, destination);
         Thread thread = new Thread(reporter, "headwater-reporter");
         thread.setDaemon(true);
         long waitMillis = application.settings.millis("exit.wait.ms", 2_000);
@@ -46,6 +43,11 @@ final class Reporter implements Runnable {
         long closing = Math.min(CLOSING_MILLIS, waitMillis / 2);
         try {
             application.awaitClosed(closing);
+            // Here, since the other thread may be waiting for a destination that does not answer.
+            boolean hasMore = outbox.isOnDisk() && events != null;
+            while (hasMore) {
+                hasMore = takeClosingEvent();
+            }
             exiting.countDown();
             thread.join(waitMillis - closing);
         } catch (InterruptedException interrupted) {
@@ -56,75 +58,37 @@ final class Reporter implements Runnable {
     @Override
     public void run() {
         try {
-            Events events = new Events(application);
-            reportUntilExit(events);
-            if (flush() && events.hasNewTopics()) {
-                unsent = events.next(false);
+            events = new Events(application);
+            long tick = Math.min(TICK_MILLIS, intervalMillis);
+            long pause = tick;
+            while (!exiting.await(pause, TimeUnit.MILLISECONDS)) {
+                takeEventIfDue();
+                pause = outbox.sendTo(destination) ? tick : Math.min(pause * 2, intervalMillis);
             }
-            if (flush() && events.hasStarted()) {
-                unsent = events.next(true);
-                flush();
-            }
+            do {
+                outbox.sendTo(destination);
+            } while (takeClosingEvent());
         } catch (InterruptedException | RuntimeException | LinkageError | OutOfMemoryError error) {
             // Left uncaught, it would reach the application's default handler, which may end the process.
             Log.warn("reporting has stopped: " + error.getClass().getName());
         }
     }
 
-    private void reportUntilExit(Events events) throws InterruptedException {
-        long tick = Math.min(TICK_MILLIS, intervalMillis);
-        long pause = tick;
-        long reportedAt = System.nanoTime();
-        while (!exiting.await(pause, TimeUnit.MILLISECONDS)) {
-            boolean due = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - reportedAt) >= intervalMillis;
-            if (unsent == null && (events.hasNewTopics() || due && events.hasStarted())) {
-                unsent = events.next(false);
-                reportedAt = System.nanoTime();
-            }
-            pause = flush() ? tick : Math.min(pause * 2, intervalMillis);
+    private synchronized void takeEventIfDue() {
+        boolean due = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - reportedAt) >= intervalMillis;
+        if (!hasEnded && outbox.hasRoom() && (events.hasNewTopics() || due && events.hasStarted())) {
+            outbox.add(events.next(false));
+            reportedAt = System.nanoTime();
         }
     }
 
-    /** Whether nothing is left to send. */
-    private boolean flush() {
-        if (unsent == null) {
-            return true;
+    /** Whether there was one: a report of new topics, or else the last. */
+    private synchronized boolean takeClosingEvent() {
+        if (hasEnded || !outbox.hasRoom() || !events.hasNewTopics() && !events.hasStarted()) {
+            return false;
         }
-        try {
-            int status = post(unsent.getBytes(StandardCharsets.UTF_8));
-            if (status / 100 != 2) {
-                Log.warn("the server answered " + status + ". Check headwater.url and headwater.token.");
-            }
-            if (status / 100 == 2 || REFUSALS.contains(status)) {
-                unsent = null;
-            }
-        } catch (IOException | IllegalArgumentException error) {
-            // The message may quote the address or the token.
-            Log.warn("the server cannot be reached (" + error.getClass().getSimpleName() + "); it will be tried again.");
-        }
-        return unsent == null;
-    }
-
-    private int post(byte[] body) throws IOException {
-        String address = application.settings.get("url").replaceFirst("/+$", "") + "/api/v1/lineage";
-        String token = application.settings.get("token");
-        HttpURLConnection connection = (HttpURLConnection) URI.create(address).toURL().openConnection();
-        try {
-            connection.setConnectTimeout(TIMEOUT_MILLIS);
-            connection.setReadTimeout(TIMEOUT_MILLIS);
-            connection.setInstanceFollowRedirects(false);
-            connection.setDoOutput(true);
-            connection.setRequestProperty("Content-Type", "application/json");
-            connection.setRequestProperty("Accept", "application/json");
-            if (!token.isEmpty()) {
-                connection.setRequestProperty("Authorization", "Bearer " + token);
-            }
-            try (OutputStream out = connection.getOutputStream()) {
-                out.write(body);
-            }
-            return connection.getResponseCode();
-        } finally {
-            connection.disconnect();
-        }
+        hasEnded = !events.hasNewTopics();
+        outbox.add(events.next(hasEnded));
+        return true;
     }
 }

@@ -1,0 +1,57 @@
+package io.headwater.kafka;
+
+import java.io.IOException;
+import java.io.OutputStream;
+import java.net.HttpURLConnection;
+import java.net.URI;
+import java.util.Set;
+
+/** Headwater's HTTP intake. */
+final class Server implements Destination {
+    /** Answers about the event itself, which sending it again cannot change. */
+    private static final Set<Integer> REFUSALS = Set.of(400, 413, 422);
+
+    private final Settings settings;
+
+    Server(Settings settings) {
+        this.settings = settings;
+    }
+
+    @Override
+    public boolean deliver(byte[] event) {
+        try {
+            int status = post(event);
+            if (status / 100 != 2) {
+                Log.warn("the server answered " + status + ". Check headwater.url and headwater.token.");
+            }
+            return status / 100 == 2 || REFUSALS.contains(status);
+        } catch (IOException | IllegalArgumentException error) {
+            // The message may quote the address or the token.
+            Log.warn("the server cannot be reached (" + error.getClass().getSimpleName() + "); it will be tried again.");
+            return false;
+        }
+    }
+
+    private int post(byte[] body) throws IOException {
+        String address = settings.get("url").replaceFirst("/+$", "") + "/api/v1/lineage";
+        String token = settings.get("token");
+        HttpURLConnection connection = (HttpURLConnection) URI.create(address).toURL().openConnection();
+        try {
+            connection.setConnectTimeout(TIMEOUT_MILLIS);
+            connection.setReadTimeout(TIMEOUT_MILLIS);
+            connection.setInstanceFollowRedirects(false);
+            connection.setDoOutput(true);
+            connection.setRequestProperty("Content-Type", "application/json");
+            connection.setRequestProperty("Accept", "application/json");
+            if (!token.isEmpty()) {
+                connection.setRequestProperty("Authorization", "Bearer " + token);
+            }
+            try (OutputStream out = connection.getOutputStream()) {
+                out.write(body);
+            }
+            return connection.getResponseCode();
+        } finally {
+            connection.disconnect();
+        }
+    }
+}
