@@ -201,3 +201,44 @@ def test_a_record_past_the_limit_is_refused(cli, monkeypatch):
 def test_another_kind_of_log_is_named_as_such(cli):
     Path("postgresql.log").write_text("2026-03-02 09:00:00.123 UTC [486] LOG:  statement: SELECT 1\n")
     assert "is not a known query log. Give PostgreSQL's csvlog" in cli("ingest", "postgresql.log").out
+
+
+def test_a_servers_log_with_no_statement_says_what_to_set(cli):
+    Path("db.csv").write_text(csvlog("SELECT a FROM t").replace("statement: ", "Anweisung: "))
+    assert "lc_messages" in cli("ingest", "db.csv").out
+    Path("other.csv").write_text(csvlog("SELECT 1"))
+    assert "lc_messages" not in cli("ingest", "other.csv").out
+
+
+def test_set_schema_is_a_search_path(cli):
+    Path("db.csv").write_text(csvlog("SET SCHEMA 'mart'") + csvlog("SELECT a FROM t"))
+    cli("ingest", "db.csv")
+    assert flows(cli) == {"shop.mart.t.a > billing"}
+
+
+def test_a_time_at_the_start_of_the_calendar_is_no_time(cli):
+    Path("a.csv").write_text(exported([HISTORY[0] | {"START_TIME": "0001-01-01 00:00:00 +0100"}]))
+    cli("ingest", "a.csv")
+    assert list(counts(cli).values()) == [1]
+
+
+@pytest.mark.parametrize(
+    "items", [7, [{"sql_id": "x", "sql_text": "SELECT '\ud800"}]], ids=["number", "half"]
+)
+def test_a_document_with_odd_rows_is_refused_by_row(cli, items):
+    columns = [{"sql_id": "x", "sql_text": "SELECT a FROM t"}]
+    Path("sql.json").write_text(json.dumps({"results": [{"items": columns}, {"items": items}]}))
+    assert cli("ingest", "sql.json").code == 1
+    assert list(counts(cli).values()) == [1]
+
+
+def test_temporary_tables_are_traced_whatever_their_order_in_the_log(cli):
+    steps = [
+        "INSERT INTO totals (total) SELECT x FROM b",
+        "INSERT INTO b SELECT x FROM a",
+        "CREATE TEMP TABLE b (x int)",
+        "CREATE TEMP TABLE a AS SELECT amount AS x FROM orders",
+    ]
+    Path("db.csv").write_text("".join(csvlog(sql, f"2026-03-02 09:00:0{n}") for n, sql in enumerate(steps)))
+    cli("ingest", "db.csv")
+    assert flows(cli) == {"shop.public.orders.amount > shop.public.totals.total"}

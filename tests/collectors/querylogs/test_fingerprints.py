@@ -72,3 +72,16 @@ def test_repeats_do_not_reach_the_parser(monkeypatch):
 )
 def test_statements_through_which_no_rows_flow_are_left_out(sql):
     assert distinct("postgres", sql) == set()
+
+
+@pytest.mark.parametrize(
+    ("dialect", "comment"),
+    [
+        ("postgres", "/* the bank's\n report */"),
+        ("postgres", "/* a /* b */ it's */"),
+        ("mysql", "# it's\n"),
+        ("snowflake", "// it's\n"),
+    ],
+)
+def test_an_apostrophe_in_a_comment_does_not_make_two_statements_one(dialect, comment):
+    assert len(distinct(dialect, *(f"{comment} SELECT a FROM {t} WHERE b = 'x'" for t in "tu"))) == 2

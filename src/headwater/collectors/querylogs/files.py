@@ -3,14 +3,13 @@
 import codecs
 import gzip
 import io
+import json
 import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
-
-import msgspec
 
 from headwater.collectors.event_files import read_items
 from headwater.collectors.querylogs.model import Cursor
@@ -114,9 +113,10 @@ class LogFile:
             results = item.value.get("results") if isinstance(item.value, dict) else None
             rows = [item.value]
             if isinstance(results, list):
-                rows = [row for one in results if isinstance(one, dict) for row in one.get("items") or ()]
+                listed = (one.get("items") or [] for one in results if isinstance(one, dict))
+                rows = [row for items in listed for row in (items if isinstance(items, list) else [items])]
             for row in rows:
-                yield msgspec.json.encode(row) + b"\n"
+                yield json.dumps(row, ensure_ascii=False).encode(errors="replace") + b"\n"
                 line += 1
 
 

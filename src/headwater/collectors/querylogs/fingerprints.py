@@ -17,7 +17,10 @@ from headwater.sql.words import words
 
 _CACHE_BUDGET = 8_000_000
 """Roughly in bytes."""
-_VARYING = re.compile(r"""(?=['"\d/-])('(?:[^']++|'')*+'|"[^"]*+"|(?<![\w$])\d[\d.]*+|/\*.*?\*/|--.*+)""")
+_VARYING = re.compile(
+    r"""(?=['"\d/-])('(?:[^']++|'')*+'|"[^"]*+"|(?<![\w$])\d[\d.]*+|/\*(?s:.*?)(?:\*/|\Z)|--.*+)"""
+)
+_OTHER_COMMENTS = {"mysql": ("#",), "bigquery": ("#",), "clickhouse": ("#",), "snowflake": ("//",)}
 _OTHER_QUOTING = re.compile(r"\\'|\$(?:[^\W\d]\w*)?\$|[qQ]'[^\w\s']")
 _SYSTEM = re.compile(
     r"(?:.+\.)?(?:information_schema|pg_catalog|account_usage|sys)\..+|pg_\w+|dual|g?v\$.+", re.IGNORECASE
@@ -67,7 +70,7 @@ class Fingerprints:
         statements = redact(_without_parameters(sql, dialect), dialect, b"")
         structural = list(range(1, len(parts), 2))
         # The quick look cannot tell code from values in these, so only an identical text is a repeat.
-        if not _OTHER_QUOTING.search(sql) and all(one.reads is None for one in statements):
+        if _is_plain(sql, dialect, parts) and all(one.reads is None for one in statements):
             kept = {part for one in statements for part in _VARYING.split(one.text or "")[1::2]}
             structural = [i for i in structural if parts[i] in kept and parts[i] not in (NUMBER, STRING)]
         shape = self._shapes.setdefault(key, _Shape(structural))
@@ -81,6 +84,14 @@ class Fingerprints:
             outcome = tuple(filter(None, (_query(one, dialect) for one in statements)))
         shape.outcomes[tuple(parts[i] for i in shape.structural)] = outcome
         return outcome
+
+
+def _is_plain(sql: str, dialect: str, parts: list[str]) -> bool:
+    """An apostrophe in a comment that the quick look missed would pass for the start of a value."""
+    code = " ".join(parts[::2])
+    is_nested = any(part.startswith("/*") and "/*" in part[2:] for part in parts[1::2])
+    has_comment = any(mark in code for mark in _OTHER_COMMENTS.get(dialect, ()))
+    return not (is_nested or has_comment or _OTHER_QUOTING.search(sql))
 
 
 def query_of_edges(edges: tuple[ColumnEdge, ...]) -> Query:

@@ -46,6 +46,8 @@ class LogFormat(ABC):
     feed: str
     dialect = ""
     is_cumulative = False
+    lack: str | None = None
+    """Until a statement is met, what would make the server log them."""
 
     def __init__(self, given: Given) -> None:
         self.given = given
@@ -166,4 +168,5 @@ def instant_of(text: str) -> int:
         hours = hours % 12 + 12 * (half == "PM")
     if offset := _OFFSET.search(clock[3]):
         minutes -= int(f"{offset[1]}1") * (int(offset[2]) * 60 + int(offset[3] or 0))
-    return (int(day.timestamp()) + hours * 3600 + minutes * 60 + seconds) * SECOND
+    # Databases write the year 1 for "never", and an offset would move that out of the calendar.
+    return max(int(day.timestamp()) + hours * 3600 + minutes * 60 + seconds, 0) * SECOND

@@ -132,9 +132,10 @@ def _second_copy(both: str, separator: str) -> int:
 def _batched(body: str) -> list[str]:
     rest = _BATCH.sub("", body, count=1)
     statements: list[str] = []
-    start = 0
-    for mark in re.finditer(r"\s(\d+):\s", rest):
-        if int(mark[1]) == len(statements) + 2 and not rest.count("'", start, mark.start()) % 2:
+    start = quotes = counted_to = 0
+    for mark in re.finditer(r"\s(\d{1,9}):\s", rest):
+        quotes, counted_to = quotes + rest.count("'", counted_to, mark.start()), mark.start()
+        if int(mark[1]) == len(statements) + 2 and not quotes % 2:
             statements.append(rest[start : mark.start()])
             start = mark.end()
     return [*statements, rest[start:]]

@@ -23,7 +23,8 @@ _MAX_SESSIONS = 5000
 _MAX_SEARCH_PATHS = 500
 _STATEMENT = re.compile(r"(?:duration: [\d.]+ ms  )?(?:statement|execute (?!fetch from )[^:]*): ")
 _SEARCH_PATH = re.compile(
-    r"\s*(?:SET\s+(?:SESSION\s+)?search_path\s*(?:=|TO)([^;]+)|RESET\s+(?:search_path|ALL)|DISCARD\s+ALL)",
+    r"\s*(?:SET\s+(?:SESSION\s+)?(?:search_path\s*(?:=|TO)|SCHEMA\b)([^;]+)"
+    r"|RESET\s+(?:search_path|ALL)|DISCARD\s+ALL)",
     re.I,
 )
 _SCHEMA = re.compile(r"""(["'])(.+?)\1|([^\s,]+)""")
@@ -42,6 +43,7 @@ class _Entry(Struct):
 
 class _ServerLog(LogFormat):
     feed = dialect = "postgres"
+    lack: str | None = "Set log_statement = all or log_min_duration_statement, and lc_messages = 'C'."
 
     def __init__(self, given: Given) -> None:
         super().__init__(given)
@@ -55,7 +57,7 @@ class _ServerLog(LogFormat):
             return [last._replace(times=-1)] if last and last.what == entry.statement else ()
         if entry.error_severity != "LOG" or not (found := _STATEMENT.match(entry.message)):
             return ()
-        sql = entry.message[found.end() :]
+        sql, self.lack = entry.message[found.end() :], None
         if setting := _SEARCH_PATH.match(sql):
             self._set_search_path(key, setting[1] or "")
         session = self.session(

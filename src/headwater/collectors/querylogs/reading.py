@@ -86,6 +86,9 @@ class LogReader:
             tail = (tail + record)[-TAIL_BYTES:]
             if tally.is_full and not format.is_cumulative:
                 send()
+        if format.lack and tally.report.records and not (saved or is_growing):
+            message, place = "This log holds no statement.", str(file.path)
+            tally.report.findings.append(Finding("log-empty", "warning", message, place, fix=format.lack))
         send()
 
     def _resumed(self, file: LogFile, head: str) -> tuple[Cursor | None, bytes]:

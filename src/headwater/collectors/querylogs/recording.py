@@ -190,7 +190,7 @@ class _Ledger:
                 old, new = before.get(name, []), after.get(name, [])
                 if old != new:
                     producer = f"urn:headwater:{ORIGIN}:{stable_id(key, name)}"
-                    began = min((one[0] for one in new if one not in old), default=self._newest)
+                    began = min((first_seen for first_seen, _ in {*new} - {*old}), default=self._newest)
                     at = max(began, stated_at.get(producer, 0) + 1)
                     lineage = _lineage(session, job, [query for _, query in new])
                     about = (Description(job, "jobType", "APPLICATION"),)
@@ -213,19 +213,28 @@ def _grouped(queries: Sequence[tuple[int, Query]]) -> Groups:
 
 def _in_working_order(queries: Sequence[Query]) -> list[Query]:
     """Each temporary table is made and filled before it is read. Logged times are too coarse to tell."""
-    temporary = {query.temporary for query in queries if query.temporary}
-    waiting, ordered = sorted(queries, key=lambda query: query.temporary is None), []
-    while waiting and temporary:
-        unfilled = {table for one in waiting for table in (one.temporary, *one.writes) if table in temporary}
-        unmade = {one.temporary for one in waiting}
-        ready = [
-            one
-            for one in waiting
-            if not unfilled & set(one.reads) - set(one.writes) and not unmade & set(one.writes)
-        ] or waiting[:1]
-        ordered += ready
-        waiting = [one for one in waiting if one not in ready]
-    return ordered + waiting
+    ordered = sorted(queries, key=lambda query: query.temporary is None)
+    temporary = {query.temporary for query in ordered if query.temporary}
+    needs: dict[object, list[object]] = defaultdict(list)
+    for query in ordered if temporary else ():
+        needs[query] += [("made", table) for table in query.writes if table != query.temporary]
+        needs[query] += [("filled", table) for table in query.reads if table not in query.writes]
+        needs["made", query.temporary].append(query)
+        for table in sorted(temporary.intersection((query.temporary, *query.writes))):
+            needs["filled", table].append(query)
+    return [step for step in _after_their_needs(ordered, needs) if isinstance(step, Query)]
+
+
+def _after_their_needs(steps: Sequence[object], needs: dict[object, list[object]]) -> Iterator[object]:
+    """Depth first. A cycle is cut where it closes."""
+    seen: set[object] = set()
+    path: list[tuple[object, Iterator[object]]] = [(None, iter(steps))]
+    while path:
+        if (step := next((one for one in path[-1][1] if one not in seen), None)) is None:
+            yield path.pop()[0]
+        else:
+            seen.add(step)
+            path.append((step, iter(needs.get(step, ()))))
 
 
 def _lineage(session: Session, job: Name, queries: Sequence[Query]) -> Lineage:
