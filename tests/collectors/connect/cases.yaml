@@ -111,3 +111,19 @@ an unknown sink is a reader:
   topics: [orders]
   config: {connector.class: com.example.HttpSink, topics: orders, http.url: "https://u:SECRET@example.com"}
   edges: [orders > the-connector]
+values are trimmed, and messages and notifications hold no rows:
+  topics: [cdc.public.customers, cdc.message, notes, beat.cdc]
+  config:
+    topic.prefix: "cdc "
+    column.include.list: public.customers.id
+    notification.sink.topic.name: notes
+    heartbeat.topics.prefix: beat
+    transforms: a
+    transforms.a.type: "io.debezium.transforms.ExtractNewRecordState "
+  edges:
+    - bank.public.customers.id > cdc.public.customers.id
+a transform with no type hides the columns:
+  topics: [cdc.public.customers]
+  config: {transforms: a}
+  edges:
+    - bank.public.customers > cdc.public.customers

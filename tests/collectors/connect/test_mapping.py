@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 
 from headwater.collectors.connect.change_events import shape_of
 from headwater.collectors.connect.discovery import with_connectors
+from headwater.collectors.connect.patterns import Unusable, rewritten
 from headwater.collectors.connect.pipeline import pipeline_of
 from headwater.collectors.kafka.recording import record_scan
 from headwater.config.kafka import ConnectEndpoint, KafkaCluster
@@ -45,8 +47,13 @@ class Samples:
 def worker():
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            answer = server.answers.get(self.path.partition("?")[0], 404)
+            path, _, expand = self.path.partition("?")
+            answer = server.answers.get(self.path, server.answers.get(path, 404))
+            answer = next(answer) if isinstance(answer, Iterator) else answer
+            if path == "/connectors" and isinstance(answer, dict) and not expand:
+                answer = list(answer)
             self.send_response(answer if isinstance(answer, int) else 200)
+            self.send_header("Retry-After", "3600" if answer == 429 else "0")
             self.end_headers()
             self.wfile.write(json.dumps(answer).encode())
 
@@ -258,6 +265,9 @@ def test_a_sinks_group_reads_the_fields_that_the_sink_does(call, scan, cli):
     [
         ({"/connectors": 401}, "refused the request"),
         ({"/connectors": 500}, "answered 500"),
+        ({"/connectors": 409}, "answered 409"),
+        ({"/connectors": 429}, "answered 429"),
+        ({"/": 301}, "a redirect"),
         ({"/connectors": ["SECRET"]}, "does not answer as Kafka Connect"),
         ({"/": {"version": "4", "kafka_cluster_id": "two"}}, "another Kafka cluster"),
     ],
@@ -269,3 +279,34 @@ def test_only_a_worker_that_answers_ends_a_connector(answers, cause, scan, edges
     assert not partial.complete and cause in partial.findings[0].message
     assert edges() == ["bank.public.customers > cdc.public.customers"]
     assert scan(None, topics).complete and edges() == []
+
+
+@on_sqlite
+def test_a_rebalance_is_waited_for(scan):
+    assert scan(DEBEZIUM, [], answers={"/": iter([409, 503, {"version": "4"}])}).complete
+
+
+@on_sqlite
+def test_a_connector_that_has_no_status_is_not_taken_for_deleted(scan, edges):
+    answers = {"/connectors?expand=info&expand=status": {}, "/connectors/the-connector": {"config": DEBEZIUM}}
+    assert scan(DEBEZIUM, ["cdc.public.customers"], answers=answers).connectors == 1
+    assert edges() == ["bank.public.customers > cdc.public.customers"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "topic"),
+    [
+        (r"\Qcdc.public.\E(.*)", "$1", "orders"),
+        (r"\\Q|cdc\.(.*)", "$1", "public.orders"),
+        (r"cdc\.(.*?)", "new.$1", "new.public.orders"),
+        (r"cdc", "new", "cdc.public.orders"),
+    ],
+)
+def test_topics_are_renamed_as_java_would(pattern, replacement, topic):
+    assert rewritten(pattern, replacement, "cdc.public.orders") == topic
+
+
+@pytest.mark.parametrize("pattern", ["((a{1000}){1000}){1000}", "a{1," + "9" * 5000 + "}", "(" * 5000])
+def test_a_pattern_too_large_to_compile_is_not_followed(pattern):
+    with pytest.raises(Unusable):
+        rewritten(pattern, "", "a")

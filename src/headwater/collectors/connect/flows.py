@@ -54,11 +54,11 @@ class Flows:
     writes: list[Name] = field(default_factory=list)
     """Outputs that come from nowhere known."""
     schemas: dict[Name, Sequence[Field]] = field(default_factory=dict)
-    findings: list[Finding] = field(default_factory=list)
+    findings: dict[str, Finding] = field(default_factory=dict)
+    """By their messages."""
 
     def doubt(self, message: str, fix: str) -> None:
-        if (finding := Finding("connector-lineage-partial", "info", message, fix=fix)) not in self.findings:
-            self.findings.append(finding)
+        self.findings[message] = Finding("connector-lineage-partial", "info", message, fix=fix)
 
     def inputs(self) -> list[Json]:
         return [

@@ -46,7 +46,7 @@ class ConnectMap:
         for connector, pipeline in self.asked:
             found = self._flows(connector, pipeline)
             self._schemas |= found.schemas
-            self.findings += [*_health(connector), *found.findings]
+            self.findings += [*_health(connector), *found.findings.values()]
             about: dict[str, Json | None] = {
                 **job_type("KAFKA_CONNECT", f"{connector.kind.upper()}_CONNECTOR"),
                 "ownership": {"owners": [{"name": connector.owner}]} if connector.owner else None,

@@ -1,10 +1,15 @@
 """Java's regular expressions, as connectors' settings hold them."""
 
+import math
 from collections.abc import Iterable
+from functools import lru_cache
 
 import regex
 
 _SECONDS = 1.0
+_MAX_REPEATS = 100_000
+_LEAST_REPEATS = regex.compile(r"\{0*(\d{1,12})")
+_ESCAPED = regex.compile(r"\\Q(.*?)(?:\\E|\Z)|\\.", regex.DOTALL)
 _REFERENCE = regex.compile(r"\\(.)|\$(\d)|\$\{(\w+)\}")
 
 
@@ -12,10 +17,25 @@ class Unusable(Exception):
     """The pattern is malformed, or takes too long."""
 
 
+@lru_cache(maxsize=4096)
+def _compiled(pattern: str, flags: int) -> regex.Pattern[str]:
+    # The engine unrolls counted repeats, and nested ones multiply.
+    if math.prod(int(count) or 1 for count in _LEAST_REPEATS.findall(pattern)) > _MAX_REPEATS:
+        raise Unusable
+    try:
+        return regex.compile(_ESCAPED.sub(_unquoted, pattern), flags)
+    except (regex.error, ValueError, OverflowError, RecursionError):
+        raise Unusable from None
+
+
+def _unquoted(escape: regex.Match[str]) -> str:
+    return escape[0] if escape[1] is None else regex.escape(escape[1])
+
+
 def whole_match(pattern: str, text: str, flags: int = 0) -> regex.Match[str] | None:
     try:
-        return regex.fullmatch(pattern, text, flags, timeout=_SECONDS)
-    except (regex.error, TimeoutError, RecursionError):
+        return _compiled(pattern, flags).fullmatch(text, timeout=_SECONDS)
+    except TimeoutError:
         raise Unusable from None
 
 
@@ -25,9 +45,14 @@ def any_matches(patterns: Iterable[str], text: str) -> bool:
 
 
 def rewritten(pattern: str, replacement: str, text: str) -> str:
-    if not (match := whole_match(pattern, text)):
+    """As routers do: if the whole name matches, the first match in it is replaced, which may be shorter."""
+
+    def filled(match: regex.Match[str]) -> str:
+        return _REFERENCE.sub(lambda ref: ref[1] or match[ref[3] or int(ref[2])] or "", replacement)
+
+    if not whole_match(pattern, text):
         return text
     try:
-        return _REFERENCE.sub(lambda ref: ref[1] or match[ref[3] or int(ref[2])] or "", replacement)
-    except IndexError:
+        return _compiled(pattern, 0).sub(filled, text, count=1, timeout=_SECONDS)
+    except (IndexError, TimeoutError):
         raise Unusable from None

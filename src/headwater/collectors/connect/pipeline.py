@@ -9,6 +9,7 @@ from headwater.collectors.addresses import DATABASES, database_at
 
 _SETTINGS = re.compile(
     r"topic\.(prefix|delimiter|transaction)|topic\.heartbeat\.prefix|topics(\.regex|\.dir)?"
+    r"|heartbeat\.topics\.prefix|notification\.sink\.topic\.name"
     r"|database\.server\.name|(database|schema|table|collection|column|field)\.(in|ex)clude\.list"
     r"|(database|schema|table|collection|column|fields)\.(white|black)list"
     r"|(table|collection)\.name\.format|errors\.deadletterqueue\.topic\.name|file"
@@ -73,6 +74,8 @@ def listed(text: str | None) -> list[str]:
 
 
 def pipeline_of(endpoint: str, name: str, kind: str, config: Mapping[str, str]) -> Pipeline:
+    # Connect trims a value when it reads one, and shows it as it was given.
+    config = {key: value.strip() for key, value in config.items()}
     family, namespace, database = _source(config) if kind == "source" else _sink(config)
     hiding = [(match, value) for key, value in config.items() if (match := _HIDING.fullmatch(key))]
     steps = (_step(config, f"transforms.{alias}.") for alias in listed(config.get("transforms")))
@@ -123,7 +126,7 @@ def _sink(config: Mapping[str, str]) -> tuple[str, str | None, str | None]:
 
 def _step(config: Mapping[str, str], prefix: str) -> Step | None:
     name, _, side = config.get(f"{prefix}type", "").partition("$")
-    kind = name.rpartition(".")[2] if name.startswith(_STANDARD) else name
+    kind = (name.rpartition(".")[2] if name.startswith(_STANDARD) else name) or "a transform with no type"
     own = {key.removeprefix(prefix): value for key, value in config.items() if key.startswith(prefix)}
     settings = {
         key: value for key, value in own.items() if re.fullmatch(_TRANSFORM_SETTINGS.get(kind, ""), key)

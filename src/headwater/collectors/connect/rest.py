@@ -1,6 +1,7 @@
 """Asking a Connect worker. Its answers hold passwords and stack traces, so none is ever quoted."""
 
 import ssl
+import time
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -16,6 +17,9 @@ from headwater.model.errors import Forbidden, InvalidInput, Unavailable
 T = TypeVar("T")
 
 MAX_MEGABYTES = 64
+_PASSING = (409, 429, 503)
+"""A worker answers 409 while its cluster rebalances, and a gateway before it may answer the others."""
+_PAUSES, _LONGEST_WAIT = (0.5, 2.0), 10
 _OWNER_KEYS = ("headwater.owner", "openlineage.integration.job.owners", "openlineage.integration.owners")
 
 
@@ -61,8 +65,15 @@ def connectors_at(endpoint: ConnectEndpoint, cluster_id: str) -> list[Found]:
         if worker and worker.kafka_cluster_id not in (None, cluster_id):
             raise InvalidInput(f"Connect at {url} works for another Kafka cluster. Scan it with that one.")
         entries = _get(http, url, "/connectors?expand=info&expand=status", dict[str, _Entry])
-        if worker is None or entries is None:
-            raise InvalidInput(f"{url} does not answer as Kafka Connect does. Check the address.")
+        names = _get(http, url, "/connectors", list[str])
+        if worker is None or entries is None or names is None:
+            raise InvalidInput(
+                f"{url} does not answer as Kafka Connect 2.3 or later does. Check the address."
+            )
+        # That listing leaves out a connector with no status, which would pass for one that was deleted.
+        for name in set(names) - entries.keys():
+            if info := _get(http, url, f"/connectors/{quote(name, safe='')}", _Info):
+                entries[name] = _Entry(info)
         return [_found(url, name, entries[name], _topics(http, url, name)) for name in sorted(entries)]
 
 
@@ -121,6 +132,29 @@ def _client(endpoint: ConnectEndpoint) -> httpx.Client:
 
 def _get(http: httpx.Client, url: str, path: str, kind: type[T]) -> T | None:
     """None if it is not there, or is something else."""
+    reply, body = _reply(http, url, path)
+    for pause in _PAUSES:
+        if reply.status_code not in _PASSING:
+            break
+        asked = reply.headers.get("Retry-After", "")
+        wait = float(asked) if asked.isdecimal() else pause
+        if wait > _LONGEST_WAIT:
+            break
+        time.sleep(wait)
+        reply, body = _reply(http, url, path)
+    if reply.status_code in (401, 403):
+        raise Forbidden(f"Connect at {url} refused the request ({reply.status_code}). Check its credentials.")
+    if reply.status_code >= 500 or reply.status_code in _PASSING:
+        raise Unavailable(f"Connect at {url} answered {reply.status_code}. Scan again.")
+    if reply.is_redirect:
+        raise InvalidInput(f"Connect at {url} answers with a redirect. Give the address that it leads to.")
+    try:
+        return msgspec.json.decode(body, type=kind) if reply.is_success else None
+    except (msgspec.DecodeError, RecursionError, UnicodeError):
+        return None
+
+
+def _reply(http: httpx.Client, url: str, path: str) -> tuple[httpx.Response, bytearray]:
     body = bytearray()
     try:
         with http.stream("GET", url + path) as reply:
@@ -133,11 +167,4 @@ def _get(http: httpx.Client, url: str, path: str, kind: type[T]) -> T | None:
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         cause = type(error).__name__
         raise Unavailable(f"Connect at {url} cannot be reached ({cause}). Check the address.") from None
-    if reply.status_code in (401, 403):
-        raise Forbidden(f"Connect at {url} refused the request ({reply.status_code}). Check its credentials.")
-    if reply.status_code >= 500 or reply.status_code in (409, 429):
-        raise Unavailable(f"Connect at {url} answered {reply.status_code}. Scan again.")
-    try:
-        return msgspec.json.decode(body, type=kind) if reply.is_success else None
-    except (msgspec.DecodeError, RecursionError, UnicodeError):
-        return None
+    return reply, body

@@ -26,13 +26,14 @@ _OUTBOX_COLUMNS = (("payload", "payload", None), ("id", "id", None), ("key", "ag
 
 
 def carries_rows(pipeline: Pipeline, topic: str) -> bool:
-    """Debezium also writes heartbeats, transaction marks and DDL."""
+    """Debezium also writes heartbeats, transaction marks, DDL, notifications and PostgreSQL's messages."""
     settings, prefix = pipeline.settings, pipeline.prefix
     marks = (
         f"{prefix}{settings.get('topic.delimiter', '.')}{settings.get('topic.transaction', 'transaction')}"
     )
-    heartbeat = settings.get("topic.heartbeat.prefix", "__debezium-heartbeat")
-    return topic not in (prefix, marks) and not topic.startswith(heartbeat)
+    heartbeat = settings.get("topic.heartbeat.prefix") or settings.get("heartbeat.topics.prefix")
+    others = (prefix, marks, f"{prefix}.message", settings.get("notification.sink.topic.name"))
+    return topic not in others and not topic.startswith(heartbeat or "__debezium-heartbeat")
 
 
 class Capture:
@@ -40,7 +41,8 @@ class Capture:
 
     def __init__(self, graph: Graph, cluster: str, connector: Connector, pipeline: Pipeline) -> None:
         self.graph, self.cluster, self.connector, self.pipeline = graph, cluster, connector, pipeline
-        self.topics = [topic for topic in connector.topics if carries_rows(pipeline, topic)]
+        self.topics = {topic for topic in connector.topics if carries_rows(pipeline, topic)}
+        self._shapes = {(shape.topic, shape.table): shape.fields for shape in connector.shapes}
         self.delimiter = pipeline.settings.get("topic.delimiter", ".")
         self.depth = 3 if pipeline.platform == "mssql" else 2
 
@@ -54,7 +56,7 @@ class Capture:
                 found.schemas[target] = list(known.values())
             flows = list(self._flows(table, target, way, seen or self._registered(target), found))
             found.flows += flows or [Flow(source, None, target)]
-        for topic in sorted(set(self.topics) - {topic for _, topic, _ in placed}):
+        for topic in sorted(self.topics - {topic for _, topic, _ in placed}):
             found.flows.append(Flow(self._named(ANY_DATASET), None, Name(self.cluster, topic)))
             message = f"Nothing says which table {self.connector.name} writes to {topic}."
             found.doubt(message, "Ingest the database's DDL, or name the tables in table.include.list.")
@@ -66,7 +68,7 @@ class Capture:
         routes = self._routes({*stated, *self._listed_tables(), *self._known_tables()})
         explained = {way.topic for way in routes.values()}
         routes |= self._routes(self._in_topic_names(topic for topic in self.topics if topic not in explained))
-        unclaimed = sorted(set(self.topics) - {way.topic for way in routes.values()})
+        unclaimed = sorted(self.topics - {way.topic for way in routes.values()})
         return [
             (table, topic, way)
             for table, way in sorted(routes.items())
@@ -78,8 +80,7 @@ class Capture:
         return self._named(f"{self.pipeline.database}.{table}" if self.pipeline.database else table)
 
     def seen(self, table: str, topic: str) -> tuple[Field, ...]:
-        shapes = {shape.table: shape.fields for shape in self.connector.shapes if shape.topic == topic}
-        return shapes.get(table) or shapes.get("", ())
+        return self._shapes.get((topic, table)) or self._shapes.get((topic, ""), ())
 
     def columns(self, way: Route, fields: Sequence[Field]) -> list[Field]:
         """The table's columns that show in a topic's fields, with the topic's types."""
