@@ -48,3 +48,8 @@ def test_a_password_written_in_the_configuration_is_refused(cli, tmp_path):
     (tmp_path / "headwater.yaml").write_text(text)
     ran = cli("kafka", "scan")
     assert ran.code == 2 and "{env: NAME}" in ran.err and "hunter2" not in ran.err
+
+
+def test_two_escapes_make_one_character(tmp_path):
+    (file := tmp_path / "client.properties").write_text(r"sasl.password=\ud83d\ude00")
+    assert read_properties(file) == {"sasl.password": "😀"}

@@ -7,7 +7,7 @@ from pathlib import Path
 from headwater.config.files import read_text
 from headwater.model.errors import InvalidInput
 
-_ENTRY = re.compile(r"([\w.-]+)\s*[=:]\s*(.*)", re.DOTALL)
+_ENTRY = re.compile(r"([\w.-]++)\s*[=:]\s*(.*)", re.DOTALL)
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "f": "\f"}
 _JAAS_OPTION = re.compile(r"""\b(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|([^\s;]+))""")
@@ -42,7 +42,9 @@ def read_properties(path: Path) -> dict[str, str]:
     for number, line in _logical_lines(read_text(path, max_megabytes=1)):
         if not (entry := _ENTRY.fullmatch(line)):
             raise InvalidInput(f"{path}:{number}: this is not a setting. Write it as key=value.")
-        settings[entry[1]] = _ESCAPE.sub(_unescaped, entry[2].rstrip())
+        # Java writes a character past 16 bits as two escapes.
+        halves = _ESCAPE.sub(_unescaped, entry[2].rstrip()).encode("utf-16", "surrogatepass")
+        settings[entry[1]] = halves.decode("utf-16", "replace")
     return settings
 
 

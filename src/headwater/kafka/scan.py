@@ -87,13 +87,14 @@ def _contents(
     partitions = ((name, one) for name, topic in listed.items() for one in topic.partitions.values())
     # Asking about a partition that has no leader would only wait for the timeout.
     places = [(name, one.id) for name, one in partitions if one.leader >= 0]
-    asked_starts = scan_topics.ask_offsets(survey, places, OffsetSpec.earliest())
+    asked_starts = scan_topics.ask_offsets(survey, dict.fromkeys(places, OffsetSpec.earliest()))
     settings = scan_topics.ask_settings(survey, listed.keys() - settled)
     # Starts, then commits, then ends: in another order a busy group would seem to have lost records.
     starts = scan_topics.offsets_in(survey, asked_starts)
     read = scan_groups.read_groups(survey, groups)
-    ends = scan_topics.offsets_in(survey, scan_topics.ask_offsets(survey, places, OffsetSpec.latest()))
-    filled = [place for place, end in ends.items() if record_times and end > starts.get(place, end)]
+    asked_ends = scan_topics.ask_offsets(survey, dict.fromkeys(places, OffsetSpec.latest()))
+    ends = scan_topics.offsets_in(survey, asked_ends)
+    filled = {place: end for place, end in ends.items() if record_times and end > starts.get(place, end)}
     columns = (starts, ends, *scan_topics.record_times(survey, filled))
     built = scan_groups.build_groups(survey, groups, read, starts, ends)
     return scan_topics.build_topics(survey, listed, settings, columns, built), built

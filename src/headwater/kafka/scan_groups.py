@@ -40,7 +40,10 @@ def list_groups(survey: Survey, *, may_describe_cluster: bool) -> Listed:
     consumers = {group.group_id for group in listing.valid}
     # Connect's workers and registries use groups to elect a leader, and read nothing through them.
     others = {str(group.id) for group in every if group.protocol_type in ("", "consumer", "share", "streams")}
-    return Listed(sorted(consumers), sorted(others - consumers))
+    if "" in consumers | others:
+        # Old Java clients commit under an empty name, which this client refuses to ask about.
+        survey.miss("groups", "A group has an empty name, so its topics cannot be read. Give it a group.id.")
+    return Listed(sorted(consumers - {""}), sorted(others - consumers - {""}))
 
 
 def read_groups(survey: Survey, listed: Listed) -> tuple[dict[str, Any], dict[str, dict[Place, int]]]:

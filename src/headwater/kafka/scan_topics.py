@@ -38,8 +38,8 @@ def ask_settings(survey: Survey, names: Collection[str]) -> Mapping[Any, Any]:
     return survey.admin.describe_configs(resources, request_timeout=TIMEOUT) if resources else {}
 
 
-def ask_offsets(survey: Survey, places: Iterable[Place], spec: Any) -> Mapping[Any, Any]:
-    wanted = {TopicPartition(*place): spec for place in places}
+def ask_offsets(survey: Survey, specs: Mapping[Place, Any]) -> Mapping[Any, Any]:
+    wanted = {TopicPartition(*place): spec for place, spec in specs.items()}
     return survey.admin.list_offsets(wanted, request_timeout=TIMEOUT) if wanted else {}
 
 
@@ -49,15 +49,23 @@ def offsets_in(survey: Survey, futures: Mapping[Any, Any], part: str = "offset")
     return {place: value for place, value in found if value >= 0}
 
 
-def record_times(survey: Survey, places: Collection[Place]) -> tuple[dict[Place, int], dict[Place, int]]:
+def record_times(survey: Survey, ends: Mapping[Place, int]) -> tuple[dict[Place, int], dict[Place, int]]:
     """Of the first and of the newest record, from the broker's index: no record is fetched."""
     specs = (OffsetSpec.for_timestamp(0), OffsetSpec.max_timestamp())
-    asked = [ask_offsets(survey, places, spec) for spec in specs]
-    oldest, newest = (
-        {place: millis * 1000 for place, millis in offsets_in(survey, futures, "timestamp").items()}
-        for futures in asked
-    )
-    return oldest, newest
+    asked = [ask_offsets(survey, dict.fromkeys(ends, spec)) for spec in specs]
+    oldest, newest = (offsets_in(survey, futures, "timestamp") for futures in asked)
+    # A broker before Kafka 3.0 takes the request for the newest as one for a time, and gives the first.
+    doubted = {
+        place: OffsetSpec.for_timestamp(at + 1) for place, at in newest.items() if at == oldest.get(place)
+    }
+    for place, later in offsets_in(survey, ask_offsets(survey, doubted)).items():
+        if later < ends[place]:
+            del newest[place]
+    return _in_microseconds(oldest), _in_microseconds(newest)
+
+
+def _in_microseconds(millis: Mapping[Place, int]) -> dict[Place, int]:
+    return {place: at * 1000 for place, at in millis.items()}
 
 
 def build_topics(
