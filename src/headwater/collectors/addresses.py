@@ -13,7 +13,9 @@ DATABASES = {
     "db2": ("db2", 50000),
     "mongodb": ("mongodb", 27017),
 }
-_URL = re.compile(r"(?:jdbc:)?(\w+)[\w:+]*?:@?//([\w.-]+)(?::(\d+))?(?=$|[/,;?])[^/;?]*(?:/([\w$-]+))?")
+_URL = re.compile(
+    r"(?:jdbc:)?(\w++)[\w:+]*?:@?//([\w.-]+|\[[\da-fA-F:]+\])(?::(\d+))?(?=$|[/,;?\\])[^/;?]*(?:/([\w$-]++)(?!=))?"
+)
 _NAMED_DATABASE = re.compile(r";database(?:Name)?=([\w$-]+)", re.IGNORECASE)
 _SCHEMAS = re.compile(r"[?&;:]currentSchema=([\w,]+)")
 _ORACLE_LOGIN = re.compile(r"^jdbc:oracle:\w+:.*@(?://)?([\w.-]+:\d+)[:/]?")

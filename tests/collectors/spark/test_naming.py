@@ -21,6 +21,11 @@ REPORT = {"folder": "/jobs", "warehouse": "file:/lake", "metastore": "thrift://m
             {"url": "jdbc:postgresql://db/shop?password=p&currentSchema=sales", "dbtable": "Orders"},
             ["postgres://db:5432 shop.sales.orders"],
         ),
+        ({"url": "jdbc:mysql://me:se/cret@db/shop", "dbtable": "orders"}, ["mysql://db:3306 shop.orders"]),
+        ({"url": "jdbc:teradata://db/USER=me,PASSWORD=secret", "dbtable": "a.b"}, ["teradata://db a.b"]),
+        ({"url": "jdbc:redshift://db/dw", "dbtable": "t"}, ["redshift://db:5439 dw.public.t"]),
+        ({"url": "jdbc:h2:mem:test", "dbtable": "t"}, ["jdbc://h2 t"]),
+        ({"url": "db", "query": "SELECT " + "(" * 2000}, []),
         ({"url": "jdbc:mysql://me:p@db/shop", "dbtable": "orders"}, ["mysql://db:3306 shop.orders"]),
         (
             {"url": "jdbc:sqlserver://db:1;databaseName=shop;password=p@ss", "dbtable": "orders"},

@@ -5,12 +5,13 @@ import posixpath
 import re
 from urllib.parse import unquote, urlsplit
 
+from headwater.collectors.addresses import database_at
 from headwater.collectors.openlineage import Json
 from headwater.lineage.events.naming import dataset_name
 from headwater.model.names import Name
 
-_SCHEMES = {"s3a": "s3", "s3n": "s3", "postgresql": "postgres"}
-_PORTS = {"postgres": 5432, "mysql": 3306, "sqlserver": 1433, "oracle": 1521, "redshift": 5439}
+_SCHEMES = {"s3a": "s3", "s3n": "s3", "mssql": "sqlserver"}
+_DRIVER = re.compile(r"jdbc:(\w+):")
 _DEFAULT_SCHEMAS = {"postgres": "public", "redshift": "public", "sqlserver": "dbo"}
 _PLAIN_TABLE = re.compile(r'[\w$."`\[\]]+')
 
@@ -67,20 +68,18 @@ def _stored(path: str, folder: str) -> Name:
 
 
 def _in_database(url: str, table: str) -> Name:
-    # Oracle's addresses have the user and password before the slashes.
-    address = re.sub(r"^jdbc:oracle:.*@(//)?", "jdbc:oracle://", url)
-    found = re.match(r"jdbc:(\w+):[\w:]*//(?:[^/;?]*@)?([^/;?,]*)[^/;?]*/?([^;?]*)", address)
-    scheme, host, database = found.groups() if found else ("jdbc", url.split(":")[1], "")
+    namespace, database, schemas = database_at(url)
+    # An address that names no host, as an embedded database's does, is known by its driver.
+    driver = _DRIVER.match(url)
+    scheme, _, host = (namespace or f"jdbc://{driver[1] if driver else 'default'}").partition("://")
     scheme = _SCHEMES.get(scheme, scheme)
-    if ":" not in host and scheme in _PORTS:
-        host = f"{host}:{_PORTS[scheme]}"
-    database = database or next(iter(re.findall(r"(?i);database(?:Name)?=([^;]*)", url)), "")
+    host += ":5439" * (scheme == "redshift" and ":" not in host)
     folds = scheme in ("postgres", "redshift")
     parts = [
         part.strip('"`[]') if part[:1] in '"`[' or not folds else part.lower() for part in table.split(".")
     ]
     if len(parts) == 1 and scheme in _DEFAULT_SCHEMAS:
-        parts.insert(0, next(iter(re.findall(r"currentSchema=(\w+)", url)), _DEFAULT_SCHEMAS[scheme]))
+        parts.insert(0, next(iter(schemas), _DEFAULT_SCHEMAS[scheme]))
     if database and len(parts) < (2 if scheme == "mysql" else 3):
         parts.insert(0, database)
     return dataset_name(f"{scheme}://{host}", ".".join(parts))
@@ -92,7 +91,7 @@ def _tables_in(query: str) -> list[str]:
 
     try:
         tree = parse_one(f"SELECT * FROM {query}" if query.lstrip().startswith("(") else query)
-    except SqlglotError:
+    except (SqlglotError, RecursionError):
         return []
     own = {cte.alias for cte in tree.find_all(exp.CTE)}
     return [".".join(part.sql() for part in t.parts) for t in tree.find_all(exp.Table) if t.name not in own]
