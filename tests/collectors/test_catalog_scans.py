@@ -123,3 +123,12 @@ def test_a_connection_that_cannot_be_scanned(cli, monkeypatch, named, message):
     configure(down={"kind": "sql", "namespace": "postgres://down", "url": {"env": "DOWN"}})
     ran = cli("scan", *named)
     assert (ran.code, message in ran.out + ran.err, "secret" in ran.out + ran.err) == (2, True, False)
+
+
+def test_postgres_foreign_tables_are_tables(cli, postgres_url, monkeypatch):
+    monkeypatch.setenv("SHOP", postgres_url)
+    configure(shop={"kind": "sql", "namespace": "postgres://db", "url": {"env": "SHOP"}, "database": "shop"})
+    with psycopg.connect(postgres_url, autocommit=True) as db:
+        db.execute("""CREATE FOREIGN DATA WRAPPER w; CREATE SERVER s FOREIGN DATA WRAPPER w;
+            CREATE FOREIGN TABLE remote (id bigint) SERVER s""")
+    assert (scanned(cli), columns(cli, "remote")) == ({"new": ["shop.public.remote"]}, "id:bigint")

@@ -134,3 +134,10 @@ def test_tests_and_exposures_are_readers():
 def test_a_damaged_file_is_refused_with_the_place(manifest, catalog, message):
     with pytest.raises(InvalidInput, match=message):
         collected(manifest, catalog)
+
+
+@pytest.mark.parametrize(("section", "kind"), [("saved_queries", "saved_query"), ("functions", "function")])
+def test_saved_queries_and_functions_are_traced_through(section, kind):
+    manifest = MANIFEST | {section: {"between": node(kind, "between", "model.revenue")}}
+    manifest["exposures"] = {"exposure.board": node("exposure", "board", "between")}
+    assert names(collected(manifest)["exposure.board"]["inputs"]) == ["bank.core.revenue"]

@@ -14,7 +14,7 @@ from headwater.sql.dialects import default_namespace, dialect_named, dialect_of_
 _TABLES = ("source", "seed", "model", "snapshot")
 _JOBS = ("model", "snapshot", "test", "analysis", "exposure")
 _NAME_PART = re.compile(r'"([^"]*)"|`([^`]*)`|\[([^\]]*)\]|([^."`\[]+)')
-_EPHEMERAL = re.compile(r"__dbt__cte__\w+")
+_EPHEMERAL = re.compile(r"(__dbt__cte__\w++)([^\w\s]?\s++as\s*\()?")
 
 
 class _Column(Struct):
@@ -82,6 +82,8 @@ class _Manifest(Struct):
     exposures: dict[str, _Node] = {}
     metrics: dict[str, _Node] = {}
     semantic_models: dict[str, _Node] = {}
+    saved_queries: dict[str, _Node] = {}
+    functions: dict[str, _Node] = {}
     groups: dict[str, _Node] = {}
 
 
@@ -121,7 +123,8 @@ class _Project:
         self.dialect = dialect_named(dialect) if dialect else dialect_of_namespace(adapter)
         self.namespace = namespace or default_namespace(self.dialect)
         self.job_namespace = f"dbt://{read.metadata.project_name or 'default'}"
-        nodes = read.sources | read.nodes | read.exposures | read.metrics | read.semantic_models
+        nodes = read.sources | read.nodes | read.exposures
+        nodes |= read.metrics | read.semantic_models | read.saved_queries | read.functions
         self.nodes = {key: node for key, node in sorted(nodes.items()) if node.config.enabled}
         self.listings = listed.sources | listed.nodes
         self.groups = {group.name: group for group in read.groups.values()}
@@ -196,7 +199,7 @@ class _Project:
             yield job_event(at, self.job_namespace, key, about, inputs, outputs)
 
     def _inputs(self, node: _Node) -> list[str]:
-        """The tables that it reads, directly or through ephemeral models and metrics."""
+        """The tables that it reads, directly or through ephemeral models, metrics and functions."""
         names, seen, pending = set(), set(), list(node.depends_on.nodes)
         while pending:
             key = pending.pop()
@@ -214,8 +217,8 @@ class _Project:
 def _compiled(node: _Node) -> str | None:
     """The node's SQL, unless it is Python or still lacks the ephemeral models that it names."""
     query = node.compiled_code or node.compiled_sql or ""
-    names = set(_EPHEMERAL.findall(query))
-    complete = all(re.search(rf"{name}\W?\s+as\s*\(", query, re.IGNORECASE) for name in names)
+    named = _EPHEMERAL.findall(query.lower())
+    complete = {name for name, _ in named} == {name for name, definition in named if definition}
     return query if node.language == "sql" and complete and query.strip() else None
 
 

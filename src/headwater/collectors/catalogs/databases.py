@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from sqlalchemy import Dialect, Enum, Inspector, inspect
+from sqlalchemy.dialects.postgresql.base import PGInspector
 from sqlalchemy.engine.interfaces import ReflectedColumn
 from sqlalchemy.engine.reflection import ObjectKind
 from sqlalchemy.exc import CompileError, NoSuchTableError, OperationalError, SAWarning
@@ -30,6 +31,8 @@ def _in_schema(
     kinds |= dict.fromkeys(catalog.get_view_names(schema), "VIEW")
     with suppress(NotImplementedError):
         kinds |= dict.fromkeys(catalog.get_materialized_view_names(schema), "MATERIALIZED_VIEW")
+    if isinstance(catalog, PGInspector):
+        kinds |= dict.fromkeys(catalog.get_foreign_table_names(schema), "TABLE")
     names = sorted(name for name in kinds if is_wanted(database.location_of(schema, name)))
     if not names:
         return
