@@ -93,3 +93,8 @@ def test_ingest_gives_an_extract_its_schema(cli, home):
     for name in ("mainframe://default/accounts", "s3://landing/core/daily"):
         assert "decimal(9,2)" in cli("dataset", "show", name).out
     assert b"SECRET" not in stored_bytes(home)
+
+
+def test_a_name_of_more_than_a_hundred_letters_is_refused():
+    with pytest.raises(InvalidInput, match="a:1: this is not a COBOL name"):
+        fields_in(f"01 {'A' * 101} PIC X.", "a")

@@ -144,3 +144,20 @@ def test_what_cannot_be_read_or_placed_is_shown_and_the_rest_goes_in(cli):
         ("flink-unplaced", None),
     ]
     assert flows(cli) == {"Pay.v1.id > far.x"}
+
+
+def test_a_table_like_itself_keeps_each_column_once(cli):
+    script = (
+        "CREATE TABLE sink LIKE sink LIKE sink;" * 12 + "INSERT INTO sink SELECT id, amount FROM payments"
+    )
+    assert ingested(cli, script) == {"Pay.v1.id > out.a", "Pay.v1.amount > out.b"}
+
+
+def test_a_type_nested_too_deep_is_refused(cli):
+    Path("job.sql").write_text(f"{TABLES} CREATE TABLE t (x {'ROW<y ' * 61} INT {'>' * 61})")
+    assert "The type of x is nested more than 60 deep" in cli("ingest", "job.sql").out
+
+
+def test_a_path_that_is_no_address_leaves_its_table_unplaced(cli):
+    Path("job.sql").write_text(TABLES.replace("s3a://lake", "s3a://[lake") + "SELECT a FROM sink")
+    assert "flink-unplaced" in cli("ingest", "job.sql").out

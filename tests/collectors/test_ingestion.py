@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from headwater.collectors import event_files
 from tests.support.events import copying
 
 EVENTS = [copying("j", 1, b={"x": "a.x"}), copying("k", 1, c={"é": "b.x"})]
@@ -76,3 +77,15 @@ def test_a_missing_path_or_an_empty_folder_stores_nothing(cli):
     Path("empty").mkdir()
     assert [cli("ingest", *paths).code for paths in (["events.jsonl", "gone"], ["empty"])] == [2, 2]
     assert cli("edges", "--format", "json").json == []
+
+
+def test_a_document_is_given_up_on_after_a_hundred_broken_values(cli):
+    Path("events.json").write_text("[\n" + '  {"a": x},\n' * 500 + "]")
+    assert "read only to line 101" in cli("ingest", "events.json", "--format", "json").out
+
+
+@pytest.mark.parametrize("name", ["events.json", "events.json.gz"])
+def test_a_document_past_the_limit_is_refused(cli, monkeypatch, name):
+    monkeypatch.setattr(event_files, "MAX_DOCUMENT_MEGABYTES", 1)
+    Path(name).write_bytes((gzip.compress if name.endswith("gz") else bytes)(b"[" + b" " * 1_000_000))
+    assert "larger than 1 MB" in cli("ingest", name).out

@@ -15,8 +15,8 @@ DEFAULT_NAMESPACE = "mainframe://default"
 _FIXED_LINE = re.compile(r"[\w ]{6}[ *\-/Dd$]|.{0,6}$|.{6}[*/]")
 _FREE_ENTRY = re.compile(r"\s{0,5}(\d\d?\s+[A-Za-z:]|\*>)")
 _WORD = re.compile(r"""\*>.*|[A-Za-z]?(?:'[^']*'?|"[^"]*"?)|[^\s'"]+""")
-_DIRECTIVE = re.compile(r"\s*(EJECT|SKIP[123]|>>.*)\s*\.?\s*", re.IGNORECASE)
-_NAME = re.compile(r"[\w:#@$()-]+")
+_DIRECTIVE = re.compile(r"(EJECT|SKIP[123])\s*\.?|>>.*", re.IGNORECASE)
+_NAME = re.compile(r"[\w:#@$()-]{1,100}")
 _PICTURE = re.compile(r"(?:(CR|DB|[AXNG9SVPZB0/,.*$+E-])(?:\((\d{1,8})\))?)")
 _USAGES = {
     **dict.fromkeys(("COMP", "COMP-4", "COMP-5", "BINARY"), "binary"),
@@ -79,17 +79,18 @@ def _code(text: str) -> Iterator[tuple[int, str]]:
     """In the fixed format, columns 1 to 6 and from 73 on are not code, and column 7 marks a comment."""
     lines = text.replace("\x1a", "").expandtabs(8).split("\n")
     is_fixed = all(_FIXED_LINE.match(line) and not _FREE_ENTRY.match(line) for line in lines)
-    joined: list[tuple[int, str]] = []
+    pieces: list[tuple[int, list[str]]] = []
     for number, line in enumerate(lines, start=1):
         if not is_fixed:
-            joined += [] if line.lstrip().startswith("*") else [(number, line)]
-        elif line[6:7] == "-" and joined:
-            joined[-1] = (joined[-1][0], joined[-1][1].rstrip() + line[7:72].lstrip().lstrip("'\""))
+            pieces += [] if line.lstrip().startswith("*") else [(number, [line])]
+        elif line[6:7] == "-" and pieces:
+            pieces[-1][1].append(line[7:72].lstrip().lstrip("'\""))
         elif line[6:7] == " ":
             # An editor's wider indentation can push an entry past column 72.
             is_numbered = len(line.rstrip()) <= 80 and "." not in line[72:]
-            joined.append((number, line[7:72] if is_numbered else line[7:]))
-    return ((number, code) for number, code in joined if not _DIRECTIVE.fullmatch(code))
+            pieces.append((number, [line[7:72] if is_numbered else line[7:]]))
+    joined = ((number, "".join(map(str.rstrip, parts))) for number, parts in pieces)
+    return ((number, code) for number, code in joined if not _DIRECTIVE.fullmatch(code.strip()))
 
 
 def _entries(text: str) -> Iterator[tuple[int, list[str]]]:

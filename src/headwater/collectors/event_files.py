@@ -16,6 +16,7 @@ from headwater.model.errors import InvalidInput, TooLarge
 from headwater.model.text import decode, encoding_of
 
 MAX_DOCUMENT_MEGABYTES = 500
+_MAX_BROKEN = 100
 _DOCUMENT_START = re.compile(rb"(\xef\xbb\xbf)?\s*(\[\s*\{|\{\r?\n\s+\")")
 _BETWEEN_VALUES = re.compile(r"[\s,\[\]]*")
 
@@ -81,13 +82,20 @@ def _line_item(number: int, line: str) -> Item:
         return Item(number, None, 0, f"This line is not JSON ({error}). Put one whole event on each line.")
 
 
-def _documents(path: Path, file: Any) -> Iterator[Item]:
-    data = file.read(MAX_DOCUMENT_MEGABYTES * MEGABYTE + 1)
-    if len(data) > MAX_DOCUMENT_MEGABYTES * MEGABYTE:
+def _whole(path: Path, file: IO[bytes]) -> bytes:
+    limit, held = MAX_DOCUMENT_MEGABYTES * MEGABYTE, io.BytesIO()
+    is_too_large = path.stat().st_size > limit
+    while not is_too_large and (piece := file.read(MEGABYTE)):
+        is_too_large = held.tell() + len(piece) > limit
+        held.write(piece)
+    if is_too_large:
         raise TooLarge(f"{path} is larger than {MAX_DOCUMENT_MEGABYTES} MB. Use .jsonl, which has no limit.")
-    text, decoder = decode(data, str(path)), json.JSONDecoder()
-    del data
-    line, counted_to, end = 1, 0, 0
+    return held.getvalue()
+
+
+def _documents(path: Path, file: Any) -> Iterator[Item]:
+    text, decoder = decode(_whole(path, file), str(path)), json.JSONDecoder()
+    line, counted_to, end, broken = 1, 0, 0, 0
     while (start := _BETWEEN_VALUES.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         line, counted_to = line + text.count("\n", counted_to, start), start
         try:
@@ -101,6 +109,12 @@ def _documents(path: Path, file: Any) -> Iterator[Item]:
             )
             yield Item(line, None, 0, f"This is not valid JSON: {cause}. Correct it and ingest again.")
             end = _next_event(text, start)
+            # Placing each fault costs a pass over the text before it.
+            if (broken := broken + 1) == _MAX_BROKEN:
+                raise InvalidInput(
+                    f"{path} has {_MAX_BROKEN} values that are not valid JSON, so it was read only to line "
+                    f"{line}. Correct them and ingest again."
+                ) from None
 
 
 def _next_event(text: str, broken: int) -> int:

@@ -176,3 +176,18 @@ def test_a_function_with_too_many_paths_is_dynamic(cli):
 def test_mistakes_are_named(cli, estate, arguments, message):
     ran = cli("analyze", *arguments)
     assert (ran.code, message in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("step", ["s = s + s", "s = [*s, *s]", "s = s.union(s)"])
+def test_a_list_that_doubles_is_given_up_on(cli, step):
+    Path("job.py").write_text("def f(e):\n    s = [e, 1]\n" + f"    {step}\n" * 22 + "    return s[0]['a']\n")
+    (function,) = cli("analyze", "job.py", "--format", "json").json["functions"]
+    assert function["dynamic"]
+
+
+def test_a_class_reached_by_many_ways_is_searched_once(cli):
+    classes = "".join(
+        f"class A{n + 1}(A{n}): pass\nclass A{n + 1}(A{n + 1}, A{n}): pass\n" for n in range(40)
+    )
+    Path("job.py").write_text(f"class A0: pass\n{classes}def f(e):\n    return A40().missing, e['a']\n")
+    assert cli("analyze", "job.py", "--format", "json").json["functions"][0]["reads"] == ["a"]

@@ -144,6 +144,7 @@ class Expressions(Run):
         for part in node.elts:
             if isinstance(part, ast.Starred):
                 found = elements(self, self.value(part.value))
+                self.copying(len(found.items))
                 made.items += found.items
                 made.exact &= found.exact
             else:
@@ -163,6 +164,7 @@ class Expressions(Run):
 
     def _merged(self, first: Value, second: Value) -> Table:
         old, new = as_table(self, first), as_table(self, second)
+        self.copying(sum(len(one.bases) + len(one.unnamed.items) for one in (old, new)))
         kept = {key: either([value, ABSENT]) if new.bases else value for key, value in old.own.items()}
         unnamed = Items(old.unnamed.items + new.unnamed.items, exact=False)
         return Table(kept | new.own, old.bases + new.bases, unnamed=unnamed)
@@ -249,6 +251,7 @@ class Expressions(Run):
             return columns.combined(self, both)
         if isinstance(operator, ast.Add | ast.BitOr) and any(isinstance(side, Items) for side in both):
             first, second = elements(self, left), elements(self, right)
+            self.copying(len(first.items) + len(second.items))
             return Items(first.items + second.items, first.exact and second.exact)
         if isinstance(operator, ast.BitOr) and any(isinstance(side, Table) for side in both):
             return self._merged(left, right)
@@ -289,7 +292,7 @@ class Expressions(Run):
             if (
                 len(known) < len(options(part))
                 or not 0 < len(texts) <= MAX_OPTIONS
-                or len(texts[0]) > _MAX_TEXT
+                or max(map(len, texts)) > _MAX_TEXT
             ):
                 return self.use(parts)
         return either(map(Const, texts))

@@ -183,7 +183,7 @@ def _filled_in(run: Run, template: str, name: str, arguments: Arguments) -> Valu
     records = either(arguments.given if name == "format_map" else arguments.spread)
     used, numbers = [], itertools.count()
     for head, rest in re.findall(r"\{(\w*)([^{}!:]*)[^{}]*\}", template.replace("{{", "")):
-        if head.isdecimal() or not head:
+        if (head.isdecimal() and len(head) < 10) or not head:
             value = arguments.at(int(head) if head else next(numbers)) or UNKNOWN
         else:
             value = arguments.named.get(head) or field_of(run, records, head)
@@ -240,6 +240,7 @@ def _of_list(run: Run, items: Items, name: str, arguments: Arguments) -> Value |
     elif name in ("pop", "popleft", "get"):
         return element(run, items)
     elif name in ("copy", "stream", "collect", "toList", "union", "difference", "intersection"):
+        run.copying(len(items.items))
         return Items([*items.items, *flattened(arguments.given if name == "union" else [])], exact=False)
     elif name in ("issubset", "isdisjoint") and arguments.given:
         return contains(run, arguments.given[0], element(run, items))

@@ -72,6 +72,10 @@ class Run(ABC):
         if self.steps > MAX_STEPS:
             raise Exhausted
 
+    def copying(self, items: int) -> None:
+        """A list that is doubled again and again takes few steps, and all the memory there is."""
+        self.spend(items // 16)
+
     def touch(self, data: Data) -> Data:
         self.spend()
         self.ledger.touched.setdefault(data, self.place)

@@ -119,10 +119,13 @@ class Class(Value):
     annotations: dict[str, ast.expr]
 
     def lineage(self) -> Iterator[Class]:
-        yield self
-        for parent in self.parents:
-            if isinstance(parent, Class):
-                yield from parent.lineage()
+        """Each class once, however many ways lead to it."""
+        seen, pending = set(), [self]
+        while pending:
+            if (one := pending.pop()) not in seen:
+                seen.add(one)
+                yield one
+                pending += (parent for parent in reversed(one.parents) if isinstance(parent, Class))
 
     def member(self, name: str) -> Value | None:
         return next((one.scope.names[name] for one in self.lineage() if name in one.scope.names), None)

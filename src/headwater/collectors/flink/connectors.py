@@ -47,7 +47,10 @@ def _place(connector: str, options: Mapping[str, str]) -> tuple[str | None, list
         host = without_credentials(options.get("hosts", "").split(";")[0]).rpartition("://")[2]
         return host and f"elasticsearch://{host}", [options.get("index", "")]
     if path := options.get("path") or options.get("table-path"):
-        scheme, host, rest = urlsplit(without_credentials(path))[:3]
+        try:
+            scheme, host, rest = urlsplit(without_credentials(path))[:3]
+        except ValueError:
+            return None, []
         if scheme in ("", "file"):
             return "file", [rest.rstrip("/")]
         scheme = re.sub(r"^s3[anp]$", "s3", scheme)

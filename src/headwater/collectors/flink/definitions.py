@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 
-from headwater.model.fields import Field
+from headwater.model.errors import InvalidInput
+from headwater.model.fields import Field, root_of
 from headwater.sql.lexer import Token, at, closing, items, joined, unquoted
+from headwater.sql.redact import MAX_NESTING
 from headwater.sql.words import words
 
 _NOT_COLUMNS = words("WATERMARK PRIMARY CONSTRAINT UNIQUE PERIOD")
@@ -46,6 +49,7 @@ def definition_in(tokens: Sequence[Token], known: Mapping[str, Definition]) -> D
         for item in filter(None, items(_with_known_brackets(tokens[index + 1 : end]))):
             _add(table, item)
         index = end + 1
+    base = None
     while index < len(tokens):
         key, after = tokens[index].key, index + 1
         if key == "(":
@@ -53,7 +57,7 @@ def definition_in(tokens: Sequence[Token], known: Mapping[str, Definition]) -> D
             strings = [unquoted(one) for one in tokens[index:after] if one.kind == "string"]
             if tokens[index - 1].key == "WITH":
                 table.options |= dict(zip(map(str.lower, strings[::2]), strings[1::2], strict=False))
-        elif key == "LIKE" and (base := known.get(name_at(tokens, after)[0].lower())):
+        elif key == "LIKE" and not base and (base := known.get(name_at(tokens, after)[0].lower())):
             _inherit(table, base, " ".join(token.key for token in tokens[after:]))
         elif key == "AS":
             table.query = tokens[after:]
@@ -84,6 +88,8 @@ def _add(table: Definition, item: list[Token]) -> None:
         table.computed[name] = []
         table.written += [name] * ("VIRTUAL" not in keys)
     else:
+        if max(accumulate((key in ("<", "(")) - (key in (">", ")")) for key in keys)) > MAX_NESTING:
+            raise InvalidInput(f"The type of {name} is nested more than {MAX_NESTING} deep. Flatten it.")
         table.fields += _fields(name, item[1:])
         table.written.append(name)
 
@@ -125,7 +131,9 @@ def _type(kind: Sequence[Token]) -> tuple[str, list[list[Token]]]:
 
 
 def _inherit(table: Definition, base: Definition, how: str) -> None:
-    table.fields[:0], table.written[:0] = base.fields, base.written
+    own = {*table.written, *table.computed}
+    table.fields[:0] = (one for one in base.fields if root_of(one.path) not in own)
+    table.written[:0] = (name for name in base.written if name not in own)
     table.computed, table.key = base.computed | table.computed, table.key or base.key
     is_excluded = "EXCLUDING OPTIONS" in how or ("EXCLUDING ALL" in how and "ING OPTIONS" not in how)
     table.options = ({} if is_excluded else base.options) | table.options

@@ -12,7 +12,7 @@ from headwater.collectors.flink.definitions import Definition, definition_in, na
 from headwater.collectors.openlineage import Json, facets, job_event, schema_facet
 from headwater.collectors.sql_files import job_name
 from headwater.model.errors import InvalidInput
-from headwater.model.fields import Field, is_within
+from headwater.model.fields import Field
 from headwater.model.findings import Finding
 from headwater.model.names import ANY_DATASET, Name
 from headwater.sql.lexer import Token, at, closing, items, joined, scan
@@ -67,8 +67,12 @@ class FlinkScript:
         self._unplaced: set[str] = set()
 
     def events(self, at: str) -> list[Json]:
-        statements = tuple(one for tokens in _statements(self.text) for one in self._plain(tokens))
-        resolved = resolve(Script(statements, _NEAREST), self._lookup)
+        statements: list[Statement] = []
+        line, counted_to = 1, 0
+        for tokens in _statements(self.text):
+            line, counted_to = line + self.text.count("\n", counted_to, tokens[0].start), tokens[0].start
+            statements += self._plain(tokens, line)
+        resolved = resolve(Script(tuple(statements), _NEAREST), self._lookup)
         self.findings += map(_reworded, resolved.findings)
         into: dict[Name, list[Flow]] = {}
         for flow in dict.fromkeys(flow for edge in resolved.edges for flow in self._flows(edge)):
@@ -87,9 +91,9 @@ class FlinkScript:
         self.findings = [replace(one, file=str(self.path), dataset=None) for one in self.findings]
         return [job_event(at, self.job.namespace, self.job.name, about, (), outputs)]
 
-    def _plain(self, tokens: list[Token]) -> Iterator[Statement]:
+    def _plain(self, tokens: list[Token], line: int) -> Iterator[Statement]:
         """As SQL that the parser knows, and that has the same lineage."""
-        line, keys = self.text.count("\n", 0, tokens[0].start) + 1, [token.key for token in tokens[:4]]
+        keys = [token.key for token in tokens[:4]]
         if tokens[-1].kind == "open":
             yield Statement(line, problem="a quote or comment in it is never closed")
             return
@@ -125,9 +129,12 @@ class FlinkScript:
             return None
         if not name.endswith(_SINK):
             return Table(name, (*table.fields, *map(Field, table.computed)))
-        columns = (
-            [f for f in table.fields if is_within(f.path, one)] or [Field(one)] for one in table.written
-        )
+        members: dict[str, list[Field]] = {one: [] for one in table.written}
+        column = ""
+        for field in table.fields:
+            column = field.path if field.path in members else column
+            members.setdefault(column, []).append(field)
+        columns = (members[one] or [Field(one)] for one in table.written)
         return Table(name, tuple(field for column in columns for field in column))
 
     def _datasets(self, name: str) -> list[Name]:

@@ -63,9 +63,11 @@ def verdicts(value: Any) -> Iterator[Verdict]:
             by_table[check.data_source, check.table].append(check)
     if not by_table:
         raise InvalidInput("This Soda scan ran no check on a table. See the scan's own log for why.")
+    # Counts under a filter, and those of failed rows, have a further part to their identity.
+    counts = [metric for metric in scan.metrics if metric.identity.endswith("-row_count")]
     for (source, table), checks in by_table.items():
-        # Counts under a filter, and those of failed rows, have a further part to their identity.
-        rows = (m.value for m in scan.metrics if m.identity.endswith(f"-{source}-{table}-row_count"))
+        ending = f"-{source}-{table}-row_count"
+        rows = (metric.value for metric in counts if metric.identity.endswith(ending))
         suite = "/".join(filter(None, (source, scan.definition_name))) or "scan"
         found = [_check(check, [metrics[m] for m in check.metrics if m in metrics]) for check in checks]
         yield Verdict(

@@ -196,6 +196,7 @@ class Scala(Lowering):
     def on_for_expression(self, node: Node) -> ast.expr:
         results = self.kept(ast.List([]))
         steps = [one for group in children(node, "enumerators") for one in children(group)]
+        steps = [step for step in steps if children(step)]
 
         def level(depth: int) -> None:
             if depth == len(steps):
