@@ -32,6 +32,7 @@ COMMANDS: dict[str, Command] = {
     "catalog": Command("Lineage", "catalog:app", "Export or forward to another catalog."),
     "sample": Command("Lineage", "sample:app", "Infer fields and lineage from records."),
     "model": Command("Lineage", "model:app", "Train and evaluate the model that predicts breakage."),
+    "prune": Command("Lineage", "prune:prune", "Remove old runs that changed nothing."),
     "rebuild": Command("Lineage", "ingest:rebuild", "Make the graph again from the stored events."),
     "check": Command("Schemas", "check:check", "Say whom a proposed change would break."),
     "registry": Command("Schemas", "registry:app", "Subjects, versions and the guard; import and export."),

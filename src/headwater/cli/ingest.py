@@ -1,6 +1,5 @@
 """`ingest` and `rebuild`."""
 
-import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -18,7 +17,7 @@ from headwater.cli.options import (
     SearchPathOption,
     comma_separated,
 )
-from headwater.cli.output import FormatOption, print_json, say
+from headwater.cli.output import FormatOption, print_json, say, show_progress
 from headwater.cli.session import ask
 from headwater.collectors.ingestion import Ingestion, IngestReport
 from headwater.config.home import Home
@@ -73,8 +72,7 @@ def ingest(
 
 
 def _show_progress(report: IngestReport) -> None:
-    if sys.stderr.isatty():
-        print(f"{report.new + report.repeated:,} events…", end="\r", file=sys.stderr)
+    show_progress(counted(report.new + report.repeated, "event"))
 
 
 def _summary(report: IngestReport, noun: str) -> str:

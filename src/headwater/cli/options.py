@@ -30,6 +30,7 @@ ApplicationOption = Annotated[
 BusOption = Annotated[
     bool, typer.Option("--bus", envvar="HEADWATER_BUS", help="Publish the events to the bus.")
 ]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Carry it out. Without this, only show it.")]
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 
 

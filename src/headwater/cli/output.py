@@ -37,6 +37,12 @@ def remark(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
+def show_progress(text: str) -> None:
+    """Only on a terminal, where the next line overwrites it."""
+    if sys.stderr.isatty():
+        print(f"{printable(text)}…\x1b[K", end="\r", file=sys.stderr)
+
+
 def print_json(value: object) -> None:
     print(msgspec.json.format(msgspec.json.encode(value), indent=2).decode())
 

@@ -16,6 +16,7 @@ MODULES = [
     "headwater.access.verification",
     "headwater.catalog.report",
     "headwater.lineage.intake",
+    "headwater.lineage.pruning.prune",
     "headwater.lineage.bus.ledger",
     "headwater.lineage.edges",
     "headwater.lineage.datasets",

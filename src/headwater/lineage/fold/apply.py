@@ -45,15 +45,17 @@ def apply(db: Connection, observations: Sequence[Observation], now: int) -> int:
     index_offsets(db, observations)
     added, removed, renames = _claim_changes(db, observations, now)
     save_entries(db, renames, now)
-    if removed:
-        db.execute(
-            delete(claims).where(*_CLAIM_KEY),
-            [dict(zip(claims.c.keys(), c[:4], strict=False)) for c in removed],
-        )
+    withdraw_claims(db, removed)
     insert_rows(db, claims, [(*claim[:4], claim.content.digest) for claim in added])
     fold = _Fold(db, now)
     fold.take(added, removed)
     return fold.settle({entry.name.id for entry in renames})
+
+
+def withdraw_claims(db: Connection, removed: Sequence[Claim]) -> None:
+    if removed:
+        keys = [dict(zip(claims.c.keys(), claim[:4], strict=False)) for claim in removed]
+        db.execute(delete(claims).where(*_CLAIM_KEY), keys)
 
 
 def _describe(db: Connection, observations: Sequence[Observation]) -> None:

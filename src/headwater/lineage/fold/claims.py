@@ -42,8 +42,12 @@ def _run_key(job: Name, run_id: str) -> int:
     return stable_id(job.id, run_id)
 
 
+def event_order(o: Observation) -> tuple[int, int, str]:
+    return o.at, STATES.index(o.state) if o.state else 0, o.digest
+
+
 def in_event_order(observations: Iterable[Observation]) -> list[Observation]:
-    return sorted(observations, key=lambda o: (o.at, STATES.index(o.state) if o.state else 0, o.digest))
+    return sorted(observations, key=event_order)
 
 
 def claims_of(observations: Sequence[Observation]) -> list[Claim | Entry]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from headwater.lineage import log
 from headwater.lineage.events.naming import dataset_name
@@ -18,7 +18,17 @@ _SCALES = range(1, 17)
 
 
 def index_offsets(db: Connection, given: Sequence[Observation]) -> None:
-    rows = [
+    insert_missing(db, written_offsets, _rows(given))
+
+
+def forget_offsets(db: Connection, given: Sequence[Observation]) -> None:
+    key = written_offsets.primary_key.columns
+    if rows := [dict(zip(key.keys(), row, strict=False)) for row in _rows(given)]:
+        db.execute(delete(written_offsets).where(*(column == bindparam(column.name) for column in key)), rows)
+
+
+def _rows(given: Sequence[Observation]) -> list[tuple[object, ...]]:
+    return [
         (topic.id, stated.partition, _scale(end - start), start, observation.digest, position, end)
         for observation in given
         for position, stated in enumerate(observation.details.offsets or ())
@@ -26,7 +36,6 @@ def index_offsets(db: Connection, given: Sequence[Observation]) -> None:
         if (start := stated.start) is not None and (end := stated.end) and 0 <= start < end <= MAX_OFFSET
         for topic in _topics(observation, stated)
     ]
-    insert_missing(db, written_offsets, rows)
 
 
 def writers_of(

@@ -1,0 +1,1 @@
+"""Removing old runs that only repeat what the graph already holds."""
