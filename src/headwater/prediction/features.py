@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from math import log1p
@@ -95,6 +96,8 @@ class Comparison:
     """For each column of the source, the target's columns that look named after it."""
     claims: dict[str, float]
     """For each column of the target, its likeness to the nearest of the source's."""
+    alike: list[bool]
+    """For each column of the source, in order, whether one of the target's is much like it."""
 
 
 @lru_cache(maxsize=4096)
@@ -102,11 +105,17 @@ def _compared(source: Shape, target: Shape) -> Comparison:
     resembled = {
         name: target.resembling(label, source.fields[name].path) for name, label in source.labels.items()
     }
-    claims: dict[str, float] = {}
-    for scores in resembled.values():
+    alike = [max(scores.values(), default=0) >= _ALIKE for scores in resembled.values()]
+    return Comparison(resembled, _highest(target, resembled.values()), alike)
+
+
+def _highest(shape: Shape, scorings: Iterable[dict[str, float]]) -> dict[str, float]:
+    highest = dict.fromkeys(shape.fields, 0.0)
+    for scores in scorings:
         for name, score in scores.items():
-            claims[name] = max(score, claims.get(name, 0))
-    return Comparison(resembled, claims)
+            if score > highest[name]:
+                highest[name] = score
+    return highest
 
 
 @lru_cache(maxsize=4096)
@@ -184,7 +193,7 @@ def _of_names(label: Label, own: Shape | None, made: Shape, beside: list[Shape])
     comparisons = [_compared(shape, made) for shape in (own, *beside) if shape]
     is_listed = own is not None and label.name in own
     scores = comparisons[0].resembled[label.name] if is_listed else made.resembling(label)
-    claims = {name: max((one.claims.get(name, 0) for one in comparisons), default=0) for name in made.labels}
+    claims = _highest(made, (one.claims for one in comparisons))
     unexplained = Counter(made.labels[name].family for name, claim in claims.items() if claim < _ALIKE)
     found = {
         "best_likeness": max(scores.values(), default=0),
@@ -195,8 +204,7 @@ def _of_names(label: Label, own: Shape | None, made: Shape, beside: list[Shape])
         "unexplained_of_family": _size(unexplained[label.family]),
     }
     if own and is_listed:
-        alike = [max(one.values(), default=0) >= _ALIKE for one in comparisons[0].resembled.values()]
-        position = own.positions[label.name]
+        alike, position = comparisons[0].alike, own.positions[label.name]
         near = alike[max(position - 1, 0) : position] + alike[position + 1 : position + 2]
         kin = (one.family == label.family and one is not label for one in own.labels.values())
         kept_kin = [is_alike for is_alike, is_kin in zip(alike, kin, strict=True) if is_kin]

@@ -90,7 +90,8 @@ def step_chances(weights: Weights, batch: Batch, backend: Backend = NUMPY) -> tu
     xp, count = backend.xp, len(batch.is_start)
 
     def layer(name: str, values: Any) -> Any:
-        return values @ weights[name] + weights[f"{name}_bias"]
+        # NumPy gives `@` to BLAS, whose threads spin for longer than so small a product takes.
+        return xp.einsum("si,io->so", values, weights[name]) + weights[f"{name}_bias"]
 
     def mean_by(values: Any, groups: Any) -> Any:
         sizes = backend.sum_by(xp.ones_like(values[:, :1]), groups, count)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from itertools import chain
 
 from msgspec import Struct
-from sqlalchemy import case, func, select
+from sqlalchemy import and_, select
 
 from headwater.lineage.documents import load_names
 from headwater.lineage.fold.content import SAMPLED
@@ -29,9 +29,9 @@ class Surroundings:
         self.graph = graph
         self._flows: dict[Side, dict[Name, list[Flow]]] = {"source": {}, "target": {}}
         self._shapes: dict[Name, Shape | None] = {}
+        is_stated = and_(edges.c.origin != SAMPLED, edges.c.source_field.is_not(None)).label("is_stated")
         ends = (edges.c.source_id, edges.c.target_id, edges.c.job_id)
-        stated = func.count(case((edges.c.origin != SAMPLED, edges.c.source_field)))
-        self._query = select(*ends, stated).where(graph.current(edges)).group_by(*ends)
+        self._query = select(*ends, is_stated).where(graph.current(edges)).distinct()
 
     def flows(self, side: Side, names: Collection[Name]) -> dict[Name, list[Flow]]:
         """Those that have each name as their `side`, in a fixed order."""
@@ -58,8 +58,8 @@ class Surroundings:
             rows = [row for row in rows if graph.visibility.sees_edge(*row[:3])]
         physical = load_names(graph.db, chain.from_iterable(row[:3] for row in rows))
         shown = {key: graph.identities.shown(name) for key, name in physical.items()}
-        stated: dict[tuple[Name, Name, Name], int] = defaultdict(int)
-        for source, target, job, count in rows:
-            stated[shown[source], shown[target], shown[job]] += count
+        stated: dict[tuple[Name, Name, Name], bool] = defaultdict(bool)
+        for source, target, job, is_stated in rows:
+            stated[shown[source], shown[target], shown[job]] |= is_stated
         # A job that reads its own output adds nothing to where a break can go.
-        return [Flow(*ends, count > 0) for ends, count in sorted(stated.items()) if ends[0] != ends[1]]
+        return [Flow(*ends, is_stated) for ends, is_stated in sorted(stated.items()) if ends[0] != ends[1]]

@@ -1,6 +1,7 @@
 """What names and types of columns let on."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal
@@ -37,6 +38,14 @@ class Label:
     squeezed: str
     family: Family
 
+    @cached_property
+    def stems(self) -> frozenset[str]:
+        return frozenset(word[:_SHORTEST_STEM] for word in self.words)
+
+    @cached_property
+    def core_stems(self) -> frozenset[str]:
+        return frozenset(word[:_SHORTEST_STEM] for word in self.core)
+
 
 @lru_cache(maxsize=50_000)
 def label_of(path: str, type: str = "") -> Label:
@@ -49,6 +58,9 @@ def label_of(path: str, type: str = "") -> Label:
 
 @lru_cache(maxsize=200_000)
 def _likeness(one: str, other: str) -> float:
+    """From 0 to 1: how much the other looks named after the one."""
+    if one == other:
+        return 1.0
     a, b = label_of(one), label_of(other)
     if a.words == b.words:
         return 0.95
@@ -64,9 +76,10 @@ def _likeness(one: str, other: str) -> float:
     return 0.4 if inside else 0.0
 
 
-def likeness(column: str, output: str) -> float:
-    """From 0 to 1: how much the output looks named after the column."""
-    return 1.0 if column == output else _likeness(column, output)
+@lru_cache(maxsize=5000)
+def _resembling(column: str, outputs: tuple[str, ...]) -> dict[str, float]:
+    """Kept, since a family of columns is copied from table to table."""
+    return {output.lower(): score for output in outputs if (score := _likeness(column, output))}
 
 
 class Shape:
@@ -90,21 +103,23 @@ class Shape:
         return {name: position for position, name in enumerate(self.labels)}
 
     @cached_property
-    def by_stem(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for name, label in self.labels.items():
-            for stem in {word[:_SHORTEST_STEM] for word in label.words}:
-                found.setdefault(stem, []).append(name)
-        return found
+    def _by_stem(self) -> dict[str, tuple[str, ...]]:
+        """The columns that have each stem, as they are spelled."""
+        found: dict[str, list[str]] = defaultdict(list)
+        for field, label in zip(self.fields.values(), self.labels.values(), strict=True):
+            for stem in label.stems:
+                found[stem].append(field.path)
+        return {stem: tuple(paths) for stem, paths in found.items()}
 
     def resembling(self, label: Label, spelled: str | None = None) -> dict[str, float]:
         """Its columns that look named after this one. Only those that share a stem are compared."""
-        stems = {word[:_SHORTEST_STEM] for word in label.core}
-        names = sorted({name for stem in stems for name in self.by_stem.get(stem, ())})
-        scores = {name: likeness(spelled or label.name, self.fields[name].path) for name in names}
-        return {name: s for name, s in scores.items() if s} | (
-            {label.name: 1.0} if label.name in self else {}
-        )
+        scores: dict[str, float] = {}
+        for stem in label.core_stems:
+            if paths := self._by_stem.get(stem):
+                scores |= _resembling(spelled or label.name, paths)
+        if label.name in self.fields:
+            scores[label.name] = 1.0
+        return scores
 
 
 @lru_cache(maxsize=4096)
