@@ -33,7 +33,7 @@ class Affected(Struct, gc=False):
     owners: list[str]
 
     def __str__(self) -> str:
-        return self.name if self.field is None else f"{self.name}.{self.field}"
+        return self.path[-1]
 
 
 class Prediction(Struct, gc=False):
