@@ -7,7 +7,7 @@ HAS_JAVA := $(shell command -v javac >/dev/null && command -v mvn)
 HAS_NODE := $(shell command -v npm)
 BUNDLE := src/headwater/server/static
 
-.PHONY: agent demo test test-with lint web lint-web
+.PHONY: agent benchmarks demo test test-with lint web lint-web
 
 demo: .venv/ready ## Build the sample bank, show a breaking change being stopped, then serve
 	$(BIN)/headwater demo
@@ -17,6 +17,9 @@ test: lint ## Lint, then run every test
 
 test-with: .venv/ready ## Set up one heavy engine and run its suite: SERVICE=a folder of tests/heavy, or all
 	$(BIN)/python -m tests.heavy $(SERVICE)
+
+benchmarks: .venv/ready ## Every speed benchmark at two sizes, as one table; ARGS=names and options
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: .venv/ready $(if $(HAS_JAVA),agent) $(if $(HAS_NODE)$(filter true,$(CI)),lint-web) ## Style, types and layers; the Java and the web too, where they can be built
 	$(BIN)/ruff check .

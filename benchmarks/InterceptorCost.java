@@ -14,13 +14,13 @@ import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
 import org.apache.kafka.common.TopicPartition;
 
-/** Prints a line for each load: its name, then nanoseconds of the whole process's CPU a record, idle and real. URL */
+/** Prints a line for each load: its name, then nanoseconds of the whole process's CPU a record, idle and real. URL COUNT ROUNDS */
 public class InterceptorCost {
-    static final int RECORDS = 10_000_000;
-    static final int ROUNDS = 5;
     static final int TOPICS = 8;
     static final int PARTITIONS = 64;
     static final byte[] VALUE = Arrays.copyOf(new byte[] {0, 0, 0, 0, 7}, 200);
+    static int count;
+    static int rounds;
     static Object sink;
 
     static class Idle implements ProducerInterceptor<Object, Object>, ConsumerInterceptor<Object, Object> {
@@ -33,6 +33,8 @@ public class InterceptorCost {
     }
 
     public static void main(String[] args) throws Exception {
+        count = Integer.parseInt(args[1]);
+        rounds = Integer.parseInt(args[2]);
         Object real = Class.forName("io.headwater.kafka.LineageInterceptor").getConstructor().newInstance();
         ((ProducerInterceptor<?, ?>) real).configure(Map.of(
                 "bootstrap.servers", "kafka.example.com:9092", "headwater.url", args[0], "headwater.interval.ms", 1000));
@@ -45,17 +47,17 @@ public class InterceptorCost {
     static void compare(String name, Object real, Consumer<Object> load) {
         var system = (OperatingSystemMXBean) ManagementFactory.getOperatingSystemMXBean();
         Object[] interceptors = {new Idle(), real};
-        double[][] costs = new double[2][ROUNDS];
-        for (int round = 0; round < ROUNDS; round++) {
+        double[][] costs = new double[2][rounds];
+        for (int round = 0; round < rounds; round++) {
             for (int side = 0; side < 2; side++) {
                 long before = system.getProcessCpuTime();
                 load.accept(interceptors[side]);
-                costs[side][round] = (system.getProcessCpuTime() - before) / (double) RECORDS;
+                costs[side][round] = (system.getProcessCpuTime() - before) / (double) count;
             }
         }
         Arrays.sort(costs[0]);
         Arrays.sort(costs[1]);
-        System.out.println(name + "\t" + costs[0][ROUNDS / 2] + "\t" + costs[1][ROUNDS / 2]);
+        System.out.println(name + "\t" + costs[0][rounds / 2] + "\t" + costs[1][rounds / 2]);
     }
 
     static TopicPartition[] partitions() {
@@ -69,7 +71,7 @@ public class InterceptorCost {
     static void produce(Object given, int batch, int gap) {
         var interceptor = (ProducerInterceptor<Object, Object>) given;
         TopicPartition[] partitions = partitions();
-        for (int turn = 0; turn < RECORDS / batch; turn++) {
+        for (int turn = 0; turn < count / batch; turn++) {
             TopicPartition partition = partitions[turn % partitions.length];
             long base = (long) (turn / partitions.length) * (batch + gap);
             for (int index = 0; index < batch; index++) {
@@ -85,7 +87,7 @@ public class InterceptorCost {
     static void consume(Object given, int batch) {
         var interceptor = (ConsumerInterceptor<Object, Object>) given;
         TopicPartition[] partitions = partitions();
-        for (int turn = 0; turn < RECORDS / batch; turn++) {
+        for (int turn = 0; turn < count / batch; turn++) {
             TopicPartition partition = partitions[turn % partitions.length];
             long base = (long) (turn / partitions.length) * batch;
             List<ConsumerRecord<Object, Object>> records = new ArrayList<>(batch);

@@ -1,18 +1,12 @@
-"""Erases and verifies 1 and 100 people across 100 datasets, beside a bare read of the same files.
-
-python -m benchmarks.erasure [ROWS]
-"""
+"""Erases and verifies 1 and 100 people across 100 datasets, beside a bare read of the same files."""
 
 import hashlib
 import json
-import os
-import shutil
 import sqlite3
-import subprocess
 import sys
-import tempfile
-import time
+from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +14,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from deltalake import write_deltalake
 
-from benchmarks.common import machine
+from benchmarks.common import HEADWATER, Usage, require, scaled, whole_process
+from benchmarks.figures import Figure, Target
+from benchmarks.fixtures import copy_of, kept
+from benchmarks.runner import alone
 from tests.support.erasure import LAKE, source
 from tests.support.events import DB, day, table
 
+ROWS = 10_000_000
 DATASETS = 100
 ROWS_PER_FILE = 25_000
 CUSTOMERS = 100_000
@@ -87,47 +85,42 @@ def build(folder: Path, rows: int) -> None:
         events.append(json.dumps({"eventTime": day(1), "producer": "urn:benchmark", **job}))
     (folder / "events.jsonl").write_text("\n".join(events))
     (folder / "headwater.yaml").write_text(CONFIGURATION)
-    run(folder, "-m", "headwater", "ingest", "events.jsonl")
+    whole_process(*HEADWATER, "ingest", "events.jsonl", folder=folder)
 
 
-def run(folder: Path, *arguments: str) -> tuple[float, float, int, str]:
-    """A whole process: its seconds, its seconds of CPU, its peak in MB, and what it printed."""
-    env = {name: value for name, value in os.environ.items() if not name.startswith("HEADWATER_")}
-    with tempfile.NamedTemporaryFile("r") as peak:
-        # Measured by a small parent, since a child starts with the peak of the process that forked it.
-        probe = (
-            "import os, subprocess, sys; code = subprocess.call(sys.argv[2:]); import resource as r;"
-            "u = r.getrusage(r.RUSAGE_CHILDREN);"
-            "print(u.ru_utime + u.ru_stime, u.ru_maxrss, file=open(sys.argv[1], 'w'));"
-            "sys.exit(code)"
+def estate(scale: float) -> tuple[Path, int]:
+    rows = scaled(ROWS, scale, 2 * CUSTOMERS)
+    return kept(f"lake-{rows}", partial(build, rows=rows)), rows
+
+
+def erase(pristine: Path, people: int) -> Usage:
+    named = (f"email={email_of(number * 997)}" for number in range(people))
+    with copy_of(pristine) as folder:
+        used = whole_process(
+            *HEADWATER, "erase", *named, "--yes", "--wait", "--format", "json", folder=folder
         )
-        started = time.perf_counter()
-        command = [sys.executable, "-c", probe, peak.name, sys.executable, *arguments]
-        printed = subprocess.check_output(command, cwd=folder, env=env, text=True)
-        cpu, kilobytes = peak.read().split()
-    return time.perf_counter() - started, float(cpu), int(kilobytes) // 1024, printed
+    certificate = json.loads(used.printed)["certificate"]["certificate"]
+    found = sum(store["rows_found"] for store in certificate["stores"])
+    require(certificate["status"] == "complete" and found >= people, f"{certificate['status']}, {found} rows")
+    return used
 
 
-def main(rows: int) -> None:
-    print(f"{rows:,} rows in {DATASETS} datasets; {machine()}")
-    with tempfile.TemporaryDirectory(prefix="headwater-benchmark-") as name:
-        (pristine := Path(name, "pristine")).mkdir()
-        build(pristine, rows)
-        bare, cpu, peak, _ = run(pristine, "-c", BARE, "lake")
-        print(f"bare read of every file  {bare:6.1f} s  {cpu:6.1f} s of CPU  {peak:5} MB")
-        for people in (1, 100):
-            folder = Path(shutil.copytree(pristine, Path(name, str(people))))
-            named = (f"email={email_of(number * 997)}" for number in range(people))
-            seconds, cpu, peak, printed = run(
-                folder, "-m", "headwater", "erase", *named, "--yes", "--wait", "--format", "json"
-            )
-            certificate = json.loads(printed)["certificate"]["certificate"]
-            found = sum(store["rows_found"] for store in certificate["stores"])
-            print(
-                f"erase {people:3} people         {seconds:6.1f} s  {cpu:6.1f} s of CPU  {peak:5} MB  "
-                f"{seconds / bare:.1f} times the bare read; {found:,} rows, {certificate['status']}"
-            )
+def prepare(scale: float) -> None:
+    estate(scale)
+
+
+def run(scale: float) -> Iterator[Figure]:
+    pristine, rows = estate(scale)
+    one, size = erase(pristine, 1), f"{rows:,} rows"
+    bare = ("bare read", whole_process(sys.executable, "-c", BARE, "lake", folder=pristine).seconds)
+    yield Figure("one person", size, one.seconds, "s", bare, (Target("under", 60 * max(scale, 1)),))
+    yield Figure("peak memory", size, one.megabytes, "MB", flat=True)
+    if scale <= 1:
+        thrice = (Target("under", 3, of_ratio=True),)
+        yield Figure(
+            "100 people", size, erase(pristine, 100).seconds, "s", ("one person", one.seconds), thrice
+        )
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 10_000_000)
+    alone(__file__)

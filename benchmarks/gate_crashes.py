@@ -27,7 +27,7 @@ def main() -> None:
         parser.error("--records must be a multiple of --kills, with at least 100 for each kill")
     if not __debug__:
         parser.error("the checks are assertions, so run it without -O")
-    with scratch_store("sqlite") as env, running_kafka() as kafka:
+    with scratch_store() as env, running_kafka() as kafka:
         os.environ.update(env)
         topic = kafka.new_topic("paid", PARTITIONS)
         kafka.create_topic(f"{topic}.intake", PARTITIONS)

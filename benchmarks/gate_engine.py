@@ -1,25 +1,26 @@
-"""The gate's engine alone on one core: `python -m benchmarks.gate_engine`.
+"""The gate's engine alone on one core, beside fastavro with the same rules written as Python.
 
-Each figure stands beside fastavro with the same rules written as Python. The cases take turns, and each
-gives the median of its rounds in processor time, so that a busy machine weighs on all alike.
+The cases take turns, and each gives the median of its rounds in processor time, so that a busy machine
+weighs on all alike.
 """
 
 import io
-import resource
-import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from statistics import median
 from typing import Any, NamedTuple
 
 import fastavro
 
-from benchmarks.common import machine
+from benchmarks.common import peak_megabytes, require, sampled, scaled
+from benchmarks.figures import Figure, Target
 from benchmarks.gate_workload import BAD_SHARE, BATCH, CURRENCIES, RULES, encoded
+from benchmarks.runner import alone
 from headwater.gate.engine import Engine
 from tests.support.quality import PAYMENT, SCHEMAS, Schemas, cel, dataset
 
-ROUNDS = 9
+RECORDS = 1_000_000
+ROUNDS = 5
 
 
 class Case(NamedTuple):
@@ -54,30 +55,28 @@ def by_engine(format: str = "AVRO", *, tuned: bool = True) -> Callable[[list[byt
     return lambda values: len(engine.judge(values).violations)
 
 
-def main() -> None:
-    avro = encoded()
-    usual = Case(by_engine(), avro)
-    for rounds in (100, 1000):
-        if {usual.run()[1] for _ in range(rounds)} != {round(BATCH * BAD_SHARE), by_fastavro(avro)}:
-            sys.exit("The engine and the baseline disagree.")
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-        print(f"peak memory {peak} MB after {rounds * BATCH:,} records")
+def run(scale: float) -> Iterator[Figure]:
+    avro, batches = encoded(), scaled(RECORDS // BATCH, scale)
+    usual, peer, size = Case(by_engine(), avro), Case(by_fastavro, avro), f"{batches * BATCH:,} records"
+    rates, refused = zip(*(usual.run() for _ in range(batches)), strict=True)
+    require({*refused, by_fastavro(avro)} == {round(BATCH * BAD_SHARE)}, "the engine and fastavro disagree")
+    peak, rounds = peak_megabytes(), range(sampled(ROUNDS, scale))
+    baseline = ("fastavro", median(peer.run()[0] for _ in rounds))
+    yield Figure("Avro", size, median(rates), "/s", baseline, (Target("at least", 300_000),))
+    yield Figure("peak memory", size, peak, "MB", flat=True)
+    if scale > 1:
+        return
     cases = {
-        "fastavro, rules as Python": Case(by_fastavro, avro),
-        "Avro": usual,
         "Avro, batches of 1,000": usual._replace(size=1000),
-        "Avro, none bad": usual._replace(values=encoded(bad_share=0)),
         "Avro, 10% bad": usual._replace(values=encoded(bad_share=0.1)),
-        "Avro, per record": Case(by_engine(tuned=False), avro),
+        "Avro, one record at a time": Case(by_engine(tuned=False), avro),
         "JSON": Case(by_engine("JSON"), encoded("JSON")),
         "Protobuf": Case(by_engine("PROTOBUF"), encoded("PROTOBUF")),
     }
-    rounds_run = [[case.run() for case in cases.values()] for _ in range(ROUNDS)]
-    rates = [median(rate for rate, _ in runs) for runs in zip(*rounds_run, strict=True)]
-    print(machine())
-    for name, rate, (_, refused) in zip(cases, rates, rounds_run[0], strict=True):
-        print(f"{name:28} {rate:10,.0f}/s {rate / rates[0]:6.2f}x {refused:6,} refused")
+    turns = [[case.run()[0] for case in cases.values()] for _ in rounds]
+    for what, own in zip(cases, zip(*turns, strict=True), strict=True):
+        yield Figure(what, f"{len(rounds) * BATCH:,} records", median(own), "/s", baseline)
 
 
 if __name__ == "__main__":
-    main()
+    alone(__file__)

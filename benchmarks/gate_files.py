@@ -1,21 +1,20 @@
-"""`headwater validate` on each kind of file: `python -m benchmarks.gate_files`.
+"""`headwater validate` on each kind of file, as a whole process and in processor time.
 
-The whole command is timed, start-up included, in processor time. The baseline is a process that only checks
-the JSON Lines file against the JSON Schema with `jsonschema`.
+The baseline is a process that only checks the JSON Lines file against the JSON Schema with `jsonschema`.
 """
 
 import json
-import os
-import subprocess
 import sys
-import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.common import machine
+from benchmarks.common import HEADWATER, Usage, require, scaled, scratch_folder, whole_process
+from benchmarks.figures import Figure
 from benchmarks.gate_workload import BAD_SHARE, BATCH, payments, write_contract
+from benchmarks.runner import alone
 from tests.support.quality import SCHEMAS, saved
 
-RECORDS = 5 * BATCH
+RECORDS = 2 * BATCH
 CASES = (
     ("jsonl", "JSON"),
     ("json", "JSON"),
@@ -29,45 +28,32 @@ import json, sys, jsonschema
 valid = jsonschema.Draft202012Validator(json.loads(sys.argv[1])).is_valid
 print(json.dumps({"valid": sum(valid(json.loads(line)) for line in open(sys.argv[2]))}))
 """
-# A child starts with its parent's peak memory, so a small process in between does the measuring.
-MEASURING = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stderr=subprocess.DEVNULL)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, file=sys.stderr)
-"""
 
 
-def measured(arguments: list[str], count: int, valid: int) -> tuple[float, float]:
-    """Records a second, and peak megabytes."""
-    command = [sys.executable, "-c", MEASURING, sys.executable, *arguments]
-    ran = subprocess.run(command, capture_output=True, check=True)
-    if json.loads(ran.stdout)["valid"] != valid:
-        sys.exit(f"The count of valid records is wrong for {arguments[-1]}.")
-    seconds, megabytes = map(float, ran.stderr.split())
-    return count / seconds, megabytes
+def measured(valid: int, *command: object, folder: Path, code: int = 1) -> Usage:
+    used = whole_process(*command, folder=folder, code=code)
+    require(
+        json.loads(used.printed)["valid"] == valid, f"the count of valid records is wrong for {command[-1]}"
+    )
+    return used
 
 
-def main() -> None:
-    records, _ = payments()
-    print(machine())
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["HEADWATER_HOME"] = folder
-        (file := Path(folder, "baseline.jsonl")).write_bytes(saved("jsonl", records * (RECORDS // BATCH)))
-        baseline, _ = measured(["-c", BASELINE, SCHEMAS["JSON"], str(file)], RECORDS, RECORDS)
-        print(f"jsonschema, no rules {baseline:,.0f}/s")
+def run(scale: float) -> Iterator[Figure]:
+    (records, _), batches, peaks = payments(), scaled(RECORDS // BATCH, scale), []
+    count, sample = batches * BATCH, min(batches * BATCH, RECORDS)
+    size = f"{count:,} records"
+    with scratch_folder() as folder:
+        (file := folder / "baseline.jsonl").write_bytes(saved("jsonl", records * (sample // BATCH)))
+        peer = measured(sample, sys.executable, "-c", BASELINE, SCHEMAS["JSON"], file, folder=folder, code=0)
         for kind, format in CASES:
-            contract, file, runs = write_contract(Path(folder), format), Path(folder, f"e.{kind}"), []
-            command = ["-m", "headwater", "validate", "--format", "json", str(contract), str(file)]
-            for count in (RECORDS, 10 * RECORDS):
-                file.write_bytes(saved(kind, records * (count // BATCH)))
-                runs.append(measured(command, count, round(count * (1 - BAD_SHARE))))
-            (_, small), (rate, large) = runs
-            print(
-                f"{kind:8} against {format:5} {rate:8,.0f}/s {rate / baseline:5.1f}x, "
-                f"{small:.0f} MB for {RECORDS:,} records and {large:.0f} MB for ten times that"
-            )
+            (file := folder / f"e.{kind}").write_bytes(saved(kind, records * batches))
+            command = (*HEADWATER, "validate", "--format", "json", write_contract(folder, format), file)
+            used = measured(round(count * (1 - BAD_SHARE)), *command, folder=folder)
+            peaks.append(used.megabytes)
+            what = f".{kind} against {'Avro' if format == 'AVRO' else 'JSON Schema'}"
+            yield Figure(what, size, count / used.cpu, "/s", ("jsonschema", sample / peer.cpu))
+    yield Figure("peak memory", size, max(peaks), "MB", flat=True)
 
 
 if __name__ == "__main__":
-    main()
+    alone(__file__)

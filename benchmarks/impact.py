@@ -1,32 +1,38 @@
-"""Impact on a large graph, beside a bare recursive query for the same columns.
+"""Impact on a large graph, beside a bare recursive query for the same columns."""
 
-python -m benchmarks.impact [EDGES] [sqlite|postgres]
-"""
-
-import os
 import random
-import resource
-import subprocess
-import sys
-import time
+import re
+from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from benchmarks.common import machine, percentile, scratch_store
+from benchmarks.common import (
+    HEADWATER,
+    peak_megabytes,
+    percentile,
+    require,
+    sampled,
+    timed,
+    whole_process,
+)
+from benchmarks.copying import multiply
+from benchmarks.figures import Figure, Target
+from benchmarks.fixtures import kept, load, opened
+from benchmarks.runner import alone
 from headwater.access.call import Call
 from headwater.config.graph import CacheSettings
 from headwater.impact.reach import impact
 from headwater.lineage.fold.slots import root_key
-from headwater.lineage.intake import ingest
 from headwater.model.names import Name
 from headwater.server.process import calm_the_collector
-from headwater.store.bulk import chunks
 
 NAMESPACE = "postgres://warehouse:5432"
 COLUMNS = 20
 TABLES_PER_TREE = 1000
+TREES = 50
 QUERIES = 300
 BARE = """
 WITH RECURSIVE reached (name_id, root) AS (
@@ -37,7 +43,7 @@ WITH RECURSIVE reached (name_id, root) AS (
 """
 
 
-def event(tree: int, table: int) -> dict[str, Any]:
+def event(tree: int | str, table: int) -> dict[str, Any]:
     """Each table is copied into three, so a root column reaches 1,000 columns in six steps."""
     source = {"namespace": NAMESPACE, "name": f"d{tree}.t{(table - 1) // 3}"}
     how = [{"type": "DIRECT", "subtype": "IDENTITY"}]
@@ -54,53 +60,80 @@ def event(tree: int, table: int) -> dict[str, Any]:
     return {"eventTime": "2026-03-01T00:00:00Z", "job": job, "inputs": [source], "outputs": [output]}
 
 
-def query(trees: int) -> None:
-    call, rng = Call.local(), random.Random(1)
-    call = replace(call, settings=msgspec.structs.replace(call.settings, cache=CacheSettings(megabytes=0)))
-    calm_the_collector()
-    times: dict[str, list[float]] = {"impact": [], "bare": []}
-    cpu = []
-    for _ in range(QUERIES):
-        table, column = f"d{rng.randrange(trees)}.t0", f"c{rng.randrange(COLUMNS)}"
-        started, cpu_started = time.perf_counter(), time.process_time()
-        answer = impact(call, f"{NAMESPACE}/{table}", column)
-        msgspec.json.encode(answer)
-        times["impact"].append(time.perf_counter() - started)
-        cpu.append(time.process_time() - cpu_started)
-        started = time.perf_counter()
-        with call.store.read() as db:
-            rows = db.exec_driver_sql(
-                BARE.format(name_id=Name(NAMESPACE, table).id, root=root_key(column))
-            ).all()
-        times["bare"].append(time.perf_counter() - started)
-        assert len(answer.affected) == len(rows) - 1 == TABLES_PER_TREE
-    for name, seconds in (*times.items(), ("impact, CPU time", cpu)):
-        median, p99 = (percentile(seconds, share) * 1000 for share in (0.5, 0.99))
-        print(f"{name}: median {median:.1f} ms, p99 {p99:.1f} ms")
-    print(f"ratio of medians: {percentile(times['impact'], 0.5) / percentile(times['bare'], 0.5):.1f}")
+def _in_copy(name: str, copy: int) -> str | None:
+    found = re.fullmatch(r"(d|make-)(\d+)(\D.*)", name)
+    return found and f"{found[1]}{int(found[2]) + copy * TREES}{found[3]}"
 
 
-def load(trees: int) -> None:
-    call, started = Call.local(), time.perf_counter()
-    places = [(tree, table) for table in range(1, TABLES_PER_TREE + 1) for tree in range(trees)]
-    for batch in chunks(places, 1000):
-        ingest(call, [event(*place) for place in batch])
-    print(f"{len(places) * COLUMNS:,} edges loaded in {time.perf_counter() - started:.0f} s")
+def graph(scale: float) -> tuple[Path, int]:
+    """A home, and how many trees it holds. The trees share their tables' names, as tenants' schemas do."""
+    if (copies := round(scale)) > 1:
+        trees = TREES * copies
+        return kept(f"graph-{trees}", lambda home: multiply(graph(1)[0], home, copies, _in_copy)), trees
+    trees = sampled(TREES, scale)
+
+    def build(home: Path) -> None:
+        with opened(home) as call:
+            load(call, (event(tree, n) for tree in range(trees) for n in range(1, TABLES_PER_TREE + 1)))
+
+    return kept(f"graph-{trees}", build), trees
 
 
-def main(edges: str = "1000000", store: str = "sqlite", step: str = "") -> None:
-    trees = max(int(edges) // (COLUMNS * TABLES_PER_TREE), 1)
-    if step:
-        {"load": load, "query": query}[step](trees)
-        print(f"{step}: peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB")
-        return
-    print(machine(), flush=True)
-    with scratch_store(store) as environment:
-        # Processes of their own, so that queries start with cold caches and their memory is counted apart.
-        for step in ("load", "query"):
-            command = [sys.executable, "-m", "benchmarks.impact", edges, store, step]
-            subprocess.run(command, env=os.environ | environment, check=True)
+def size_of(trees: int) -> str:
+    return f"{trees * TABLES_PER_TREE * COLUMNS:,} edges"
+
+
+def read_through(file: Path) -> None:
+    """So that the operating system holds it, as it does for a server that has run for a while."""
+    with file.open("rb", buffering=0) as stream:
+        while stream.read(1 << 20):
+            pass
+
+
+def uncached(call: Call) -> Call:
+    return replace(call, settings=msgspec.structs.replace(call.settings, cache=CacheSettings(megabytes=0)))
+
+
+def ask(call: Call, dataset: str, column: str, expected: int) -> None:
+    msgspec.json.encode(answer := impact(call, dataset, column))
+    require(
+        len(answer.affected) == expected, f"impact reached {len(answer.affected)} columns, not {expected}"
+    )
+
+
+def ask_bare(call: Call, table: str, column: str) -> None:
+    with call.store.read() as db:
+        rows = db.exec_driver_sql(BARE.format(name_id=Name(NAMESPACE, table).id, root=root_key(column))).all()
+    require(len(rows) - 1 == TABLES_PER_TREE, f"the bare query reached {len(rows) - 1} columns")
+
+
+def prepare(scale: float) -> None:
+    graph(scale)
+
+
+def run(scale: float) -> Iterator[Figure]:
+    (home, trees), chance = graph(scale), random.Random(1)
+    size, wide, bare, narrow = size_of(trees), [], [], []
+    read_through(home / "store.db")
+    command = (*HEADWATER, "impact", "d0.t0", "--field", "c0", "--format", "json")
+    whole = min(
+        whole_process(*command, env={"HEADWATER_HOME": str(home)}).seconds for _ in range(sampled(3, scale))
+    )
+    with opened(home) as call:
+        call = uncached(call)
+        calm_the_collector()
+        for _ in range(sampled(QUERIES, scale)):
+            tree, column = chance.randrange(trees), f"c{chance.randrange(COLUMNS)}"
+            wide.append(1000 * timed(ask, call, f"{NAMESPACE}/d{tree}.t0", column, TABLES_PER_TREE))
+            bare.append(1000 * timed(ask_bare, call, f"d{tree}.t0", column))
+            narrow.append(1000 * timed(ask, call, f"d{tree}.t{chance.randrange(121, 333)}", column, 3))
+    baseline = ("bare query", percentile(bare, 0.99))
+    yield Figure("1,000 columns, p99", size, percentile(wide, 0.99), "ms", baseline, (Target("under", 50),))
+    yield Figure("1,000 columns, median", size, percentile(wide, 0.5), "ms", flat=True)
+    yield Figure("3 columns by a name's tail, median", size, percentile(narrow, 0.5), "ms", flat=True)
+    yield Figure("the whole command", size, whole, "s", flat=True)
+    yield Figure("peak memory", size, peak_megabytes(), "MB", targets=(Target("under", 500),))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    alone(__file__)

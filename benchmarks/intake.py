@@ -1,32 +1,26 @@
-"""Lineage events over HTTP, against a bare route that only parses them: `python -m benchmarks.intake`."""
+"""Lineage events over HTTP, beside a bare route that only parses them."""
 
-import argparse
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from itertools import count, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
-from fastapi import FastAPI, Request, Response
 from sqlalchemy import func, select
 
-from benchmarks.common import (
-    STORES,
-    Load,
-    http_request,
-    machine,
-    open_store,
-    percentile,
-    scratch_store,
-    send_all,
-    serve_bare,
-)
+from benchmarks.bare import running_bare
+from benchmarks.common import STORES, open_store, sampled, scaled, scratch_store
+from benchmarks.figures import Figure, Target
+from benchmarks.http_load import http_request, send_all
+from benchmarks.runner import alone
 from headwater.lineage.tables import edges, observations
 from headwater.model.time import SECOND, format_instant, parse_instant
-from headwater.store.database import Store, version_of
+from headwater.store.database import Store
 from tests.support.server import running_server
 
+JOBS = 1000
+EVENTS = 5000
 CLIENTS = 32
 BATCH_CLIENTS = 4
 BATCH = 100
@@ -68,8 +62,15 @@ def run_event(number: int, job: int) -> dict[str, Any]:
     }
 
 
-def _phases(jobs: int, events: int) -> Iterator[tuple[str, int, list[bytes], int]]:
-    """A name, the number of events, the requests and the number of clients."""
+class Phase(NamedTuple):
+    name: str
+    events: int
+    requests: list[bytes]
+    clients: int
+    targets: tuple[Target, ...] = ()
+
+
+def _phases(jobs: int, events: int) -> Iterator[Phase]:
     stream = (run_event(number, number % jobs) for number in count())
 
     def singly(total: int) -> list[bytes]:
@@ -77,23 +78,11 @@ def _phases(jobs: int, events: int) -> Iterator[tuple[str, int, list[bytes], int
             http_request("POST", "/api/v1/lineage", msgspec.json.encode(e)) for e in islice(stream, total)
         ]
 
-    yield "first-time jobs", jobs, singly(jobs), CLIENTS
-    yield "known jobs", events, singly(events), CLIENTS
+    yield Phase("first-time jobs", jobs, singly(jobs), CLIENTS)
+    yield Phase("known jobs", events, singly(events), CLIENTS, (Target("at least", 1000),))
     bodies = [msgspec.json.encode(list(islice(stream, BATCH))) for _ in range(2 * events // BATCH)]
     batches = [http_request("POST", "/api/v1/lineage/batch", body) for body in bodies]
-    yield f"batches of {BATCH}", len(batches) * BATCH, batches, BATCH_CLIENTS
-
-
-def _bare_app() -> FastAPI:
-    app = FastAPI()
-
-    @app.post("/api/v1/lineage")
-    @app.post("/api/v1/lineage/batch")
-    async def parse(request: Request) -> Response:
-        msgspec.json.decode(await request.body())
-        return Response()
-
-    return app
+    yield Phase("batches", len(batches) * BATCH, batches, BATCH_CLIENTS, (Target("at least", 3000),))
 
 
 def _check_stored(store: Store, jobs: int, events: int) -> None:
@@ -107,48 +96,23 @@ def _check_stored(store: Store, jobs: int, events: int) -> None:
         raise RuntimeError(f"{found} events and column edges were stored, not {(events, jobs * COLUMNS)}")
 
 
-def _commits(store: Store) -> int:
-    with store.read() as db:
-        return version_of(db)
+def _rate(port: int, phase: Phase) -> float:
+    return phase.events / send_all(port, phase.requests, phase.clients).seconds
 
 
-def _print_row(store: str, phase: str, events: int, load: Load, bare: Load, commits: int) -> None:
-    print(
-        f"{store:9} {phase:16} {events / load.seconds:9,.0f} {events / bare.seconds:9,.0f}"
-        f" {bare.seconds / load.seconds:6.2f} {percentile(load.latencies, 0.99) * 1000:7.0f}"
-        f" {events / commits:9.0f}"
-    )
-
-
-def measure(stores: Sequence[str], jobs: int, events: int, workers: int) -> None:
-    phases = list(_phases(jobs, events))
-    print(f"{machine()}; events of {len(msgspec.json.encode(run_event(0, 0))):,} bytes from {jobs:,} jobs")
-    with running_server(command=("-m", "benchmarks.intake")) as server:
-        baselines = [send_all(server.port, requests, clients) for _, _, requests, clients in phases]
-    print(f"{'store':9} {'events':16} {'events/s':>9} {'bare':>9} {'ratio':>6} {'p99 ms':>7} a commit")
-    for kind in stores:
+def run(scale: float) -> Iterator[Figure]:
+    jobs = scaled(JOBS, scale)
+    phases = list(_phases(jobs, sampled(EVENTS, scale, BATCH)))
+    with running_bare() as server:
+        baselines = [("bare route", _rate(server.port, phase)) for phase in phases]
+    for kind in STORES:
         with scratch_store(kind) as env, closing(open_store(env)) as store:
-            with running_server("--workers", workers, env=env) as server:
-                for (phase, total, requests, clients), bare in zip(phases, baselines, strict=True):
-                    before = _commits(store)
-                    load = send_all(server.port, requests, clients)
-                    _print_row(kind, phase, total, load, bare, _commits(store) - before)
-            _check_stored(store, jobs, sum(total for _, total, _, _ in phases))
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--store", choices=STORES, action="append")
-    parser.add_argument("--jobs", type=int, default=1000)
-    parser.add_argument("--events", type=int, default=10_000, help="sent singly; twice as many go in batches")
-    parser.add_argument("--workers", type=int, default=1)
-    parser.add_argument("--port", type=int, help="serve the bare route there, and measure nothing")
-    options = parser.parse_args()
-    if options.port:
-        serve_bare(_bare_app(), options.port)
-    else:
-        measure(options.store or STORES, options.jobs, options.events, options.workers)
+            with running_server("--workers", 1, env=env) as server:
+                rates = [_rate(server.port, phase) for phase in phases]
+            _check_stored(store, jobs, sum(phase.events for phase in phases))
+        for phase, rate, bare in zip(phases, rates, baselines, strict=True):
+            yield Figure(f"{phase.name}, {kind}", f"{jobs:,} jobs", rate, "/s", bare, phase.targets)
 
 
 if __name__ == "__main__":
-    main()
+    alone(__file__)

@@ -1,4 +1,4 @@
-"""CPU that the interceptors add to each record: `python -m benchmarks.interceptor`.
+"""CPU that the interceptors add to each record.
 
 Java is called as Kafka calls it, with no broker, beside an interceptor that does nothing. Python produces
 to librdkafka's built-in mock broker, with and without `headwater run`. Both report to a real HTTP receiver,
@@ -6,22 +6,24 @@ and the CPU is the whole process's, so reporting and garbage collection count.
 """
 
 import os
-import statistics
-import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.common import machine
+from benchmarks.common import HEADWATER, require, scaled, whole_process
+from benchmarks.figures import Figure, Target
+from benchmarks.runner import alone
 from tests.support.agent import compiled, java
 from tests.support.receivers import WebReceiver, web_receiver
 
-LIMIT_NANOSECONDS = 200
+JAVA_RECORDS, JAVA_ROUNDS = 2_000_000, 3
+PYTHON_RECORDS = 100_000
 _PYTHON_PRODUCER = """
-import time
+import sys, time
 from confluent_kafka import Producer
 
 producer = Producer({"test.mock.num.brokers": 1, "log_level": 0})
-value, count, started = bytes([0, 0, 0, 0, 7]) + bytes(195), 200_000, time.process_time()
+value, count, started = bytes([0, 0, 0, 0, 7]) + bytes(195), int(sys.argv[1]), time.process_time()
 for number in range(count):
     producer.produce("payments", value, partition=0)
     if number % 10_000 == 0:
@@ -36,43 +38,40 @@ def records_reported(receiver: WebReceiver) -> int:
     return sum(one["records"] for facet in facets for one in facet["offsets"])
 
 
-def show(load: str, baseline: float, observed: float) -> None:
-    print(f"{load:48}{baseline:10.0f}{observed:10.0f}{observed - baseline:10.0f}")
-
-
-def measure_java() -> float:
-    """The most that is added under any load."""
+def in_java(count: int) -> Iterator[Figure]:
     command = java(compiled(Path(__file__).with_name("InterceptorCost.java")), options=["-Xmx256m"])
     with web_receiver() as receiver:
-        lines = subprocess.check_output([*command, "InterceptorCost", receiver.url], text=True).splitlines()
-        assert records_reported(receiver) == len(lines) * 5 * 10_000_000, "not every record was reported"
-    rows = [(load, float(idle), float(real)) for load, idle, real in (line.split("\t") for line in lines)]
-    for load, idle, real in rows:
-        show(f"Java {load}", idle, real)
-    return max(real - idle for _, idle, real in rows)
+        lines = whole_process(
+            *command, "InterceptorCost", receiver.url, count, JAVA_ROUNDS
+        ).printed.splitlines()
+        require(
+            records_reported(receiver) == len(lines) * JAVA_ROUNDS * count, "not every record was reported"
+        )
+    for what, idle, real in (line.split("\t") for line in lines):
+        added, baseline = float(real) - float(idle), ("an idle one costs", float(idle))
+        yield Figure(
+            f"added, Java {what}", f"{count:,} records", added, "ns", baseline, (Target("under", 200),)
+        )
 
 
-def measure_python() -> None:
-    plain = [sys.executable, "-c", _PYTHON_PRODUCER]
+def in_python(count: int) -> Figure:
+    plain = [sys.executable, "-c", _PYTHON_PRODUCER, count]
     with web_receiver() as receiver:
-        env = os.environ | {"HEADWATER_URL": receiver.url}
-        costs = [
-            statistics.median(float(subprocess.check_output(command, env=env)) for _ in range(3))
-            for command in (plain, [sys.executable, "-m", "headwater", "run", "--", *plain])
-        ]
-        assert records_reported(receiver) == 3 * 200_000, "not every record was reported"
-    show("Python producer", *costs)
+        bare, observed = (
+            float(whole_process(*command, env={"HEADWATER_URL": receiver.url}).printed)
+            for command in (plain, [*HEADWATER, "run", "--", *plain])
+        )
+        require(records_reported(receiver) == count, "not every record was reported")
+    return Figure(
+        "added, Python producer", f"{count:,} records", observed - bare, "ns", ("the program costs", bare)
+    )
 
 
-def main() -> None:
+def run(scale: float) -> Iterator[Figure]:
     os.environ["HEADWATER_EXIT_WAIT_MS"] = "60000"
-    print(f"Nanoseconds of CPU a record; {machine()}")
-    print(f"{'':48}{'baseline':>10}{'with it':>10}{'added':>10}")
-    most = measure_java()
-    measure_python()
-    print(f"Java adds at most {most:.0f} ns; the limit is {LIMIT_NANOSECONDS}.")
-    sys.exit(most >= LIMIT_NANOSECONDS)
+    yield from in_java(scaled(JAVA_RECORDS // 1000, scale) * 1000)
+    yield in_python(scaled(PYTHON_RECORDS, scale))
 
 
 if __name__ == "__main__":
-    main()
+    alone(__file__)

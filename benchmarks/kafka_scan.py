@@ -1,10 +1,9 @@
-"""A scan, stored, against the bare admin calls that fetch the same; and how soon a new consumer shows."""
+"""A scan, stored, beside the bare admin calls that fetch the same; and how soon a new consumer shows."""
 
-import argparse
 import json
 import os
+import resource
 import statistics
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -14,7 +13,9 @@ import httpx
 from confluent_kafka import ConsumerGroupTopicPartitions, TopicPartition
 from confluent_kafka.admin import AclBindingFilter, AdminClient, ConfigResource, NewTopic, OffsetSpec
 
-from benchmarks.common import machine, scratch_store
+from benchmarks.common import scaled, scratch_store, timed
+from benchmarks.figures import Figure, Target
+from benchmarks.runner import alone
 from headwater.access.call import Call
 from headwater.access.client import LocalClient
 from headwater.collectors.kafka.watching import Scanner
@@ -23,6 +24,10 @@ from headwater.store.bulk import chunks
 from tests.support.kafka import running_kafka
 from tests.support.needs import wait_until
 from tests.support.server import running_server
+
+TOPICS, GROUPS = 2000, 200
+ROUNDS = 3
+_SPARE_FILES = 1000
 
 
 def fill(kafka: Any, topic_count: int, group_count: int) -> list[str]:
@@ -43,7 +48,6 @@ def fill(kafka: Any, topic_count: int, group_count: int) -> list[str]:
 
 
 def bare_calls(bootstrap: str) -> None:
-
     admin = AdminClient({"bootstrap.servers": bootstrap, "log_level": 0})
     topics = admin.list_topics(timeout=60).topics
     places = [TopicPartition(name, number) for name, one in topics.items() for number in one.partitions]
@@ -67,15 +71,9 @@ def bare_calls(bootstrap: str) -> None:
             future.result()
 
 
-def timed(work: Callable[..., object], *arguments: object) -> float:
-    started = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - started
-
-
 @contextmanager
 def empty_store() -> Iterator[Path]:
-    with scratch_store("sqlite") as env:
+    with scratch_store() as env:
         os.environ.update(env)
         yield Path(env["HEADWATER_HOME"])
 
@@ -106,24 +104,22 @@ def delays_to_show(kafka: Any, topic: str, count: int) -> Iterator[float]:
                     yield timed(wait_until, shown(group), group)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--topics", type=int, default=2000)
-    parser.add_argument("--groups", type=int, default=200)
-    parser.add_argument("--rounds", type=int, default=5)
-    options = parser.parse_args()
+def run(scale: float) -> Iterator[Figure]:
+    """The broker keeps a file open for each topic, so the limit on open files may cap their number."""
+    count = min(scaled(TOPICS, scale), resource.getrlimit(resource.RLIMIT_NOFILE)[1] - _SPARE_FILES)
+    groups = scaled(GROUPS, scale)
+    size = f"{count:,} topics, {groups:,} groups"
     with running_kafka(quick=False) as kafka:
-        topics = fill(kafka, options.topics, options.groups)
-        one_round(kafka.bootstrap)
-        rounds = [one_round(kafka.bootstrap) for _ in range(options.rounds)]
-        print(f"{options.topics:,} topics, {options.groups:,} groups; {machine()}")
-        for column, label in enumerate(("bare admin calls", "first scan, stored", "unchanged scan, stored")):
-            seconds, ratios = [one[column] for one in rounds], [one[column] / one[0] for one in rounds]
-            spread = f"{statistics.median(ratios):.2f}x ({min(ratios):.2f}-{max(ratios):.2f})"
-            print(f"{label:24} {statistics.median(seconds):5.2f} s  {spread}")
-        delays = sorted(delays_to_show(kafka, topics[0], options.rounds))
-        print(f"a new consumer shows after {delays[0]:.1f}-{delays[-1]:.1f} s")
+        topics = fill(kafka, count, groups)
+        bare_calls(kafka.bootstrap)  # Warms the broker up.
+        rounds = [one_round(kafka.bootstrap) for _ in range(ROUNDS if scale == 1 else 1)]
+        bare, first, again = map(statistics.median, zip(*rounds, strict=True))
+        for what, seconds in (("first scan", first), ("unchanged scan", again)):
+            yield Figure(what, size, seconds, "s", ("bare calls", bare), (Target("under", 3, of_ratio=True),))
+        if scale <= 1:
+            slowest = max(delays_to_show(kafka, topics[0], len(rounds)))
+            yield Figure("a new consumer shows", size, slowest, "s", targets=(Target("under", 10),))
 
 
 if __name__ == "__main__":
-    main()
+    alone(__file__)

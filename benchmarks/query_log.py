@@ -1,24 +1,21 @@
-"""`headwater ingest` on a repetitive query log, against only parsing its records, and parsing all its SQL.
+"""`headwater ingest` on a repetitive query log, beside parsing each of its statements."""
 
-python -m benchmarks.query_log [LINES]
-"""
-
-import csv
 import json
-import os
 import random
-import subprocess
-import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import sqlglot
 
-from benchmarks.common import machine, scratch_store
+from benchmarks.common import HEADWATER, Usage, require, sampled, scaled, scratch_store, timed, whole_process
+from benchmarks.figures import Figure, Target
+from benchmarks.fixtures import kept
+from benchmarks.runner import alone
 from tests.support.query_logs import csvlog, jsonlog, p6spy
 
+LINES = 1_000_000
+SAMPLE = 200_000
 TABLES, APPLICATIONS = 50, 5
 FORMS = (
     "SELECT id, name, email, created_at FROM customers_{t} WHERE email = 'user{n}@example.com' LIMIT 1",
@@ -40,55 +37,47 @@ def statements(count: int) -> Iterator[tuple[str, str]]:
         yield chance.choice(FORMS).format(t=table, n=n, m=n % 997, ids=ids), f"app{table % APPLICATIONS}"
 
 
-def write(path: Path, line: Callable[..., str], count: int) -> None:
-    with path.open("w") as file:
-        for number, (sql, application) in enumerate(statements(count)):
-            at = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(1_772_442_000 + number // 200))
-            file.write(line(sql) if line is p6spy else line(sql, at, application))
+def log_of(line: Callable[..., str], count: int) -> Path:
+    def write(folder: Path) -> None:
+        with (folder / "queries.log").open("w") as file:
+            for number, (sql, application) in enumerate(statements(count)):
+                at = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(1_772_442_000 + number // 200))
+                file.write(line(sql) if line is p6spy else line(sql, at, application))
+
+    return kept(f"{line.__name__}-{count}", write) / "queries.log"
 
 
-def ingest(path: Path, count: int) -> tuple[float, float, float]:
-    """Seconds on the clock and of the processor, and the peak in MB, of the whole command on a new store."""
-    command = [sys.executable, "-m", "headwater", "ingest", str(path), "--format", "json"]
-    with scratch_store("sqlite") as env, tempfile.TemporaryFile() as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, env=os.environ | env, stdout=output)
-        _, process.returncode, used = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        output.seek(0)
-        (log,) = json.load(output)["logs"]
-    if (log["statements"], log["new"], log["unreadable"]) != (count, TABLES * len(FORMS), 0):
-        raise RuntimeError(f"the log was misread: {log}")
-    return seconds, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
+def logs(scale: float) -> list[tuple[str, Path, int]]:
+    """The other forms share all but the splitting of lines, so a sample does for them."""
+    counts = {csvlog: scaled(LINES, scale, 10_000)}
+    if scale <= 1:
+        counts |= dict.fromkeys((jsonlog, p6spy), sampled(SAMPLE, scale, 10_000))
+    return [(line.__name__, log_of(line, count), count) for line, count in counts.items()]
 
 
-def baselines(path: Path, count: int) -> None:
-    started = time.process_time()
-    with path.open(newline="") as file:
-        sum(1 for _ in csv.reader(file))
-    print(f"csv.reader alone: {count / (time.process_time() - started):,.0f} lines/s of processor time")
-    started = time.process_time()
-    for sql, _ in statements(5000):
-        sqlglot.parse_one(sql, dialect="postgres")
-    print(f"sqlglot on every statement: {5000 / (time.process_time() - started):,.0f}")
+def ingest(path: Path, count: int) -> Usage:
+    with scratch_store() as env:
+        used = whole_process(*HEADWATER, "ingest", path, "--format", "json", env=env)
+    (log,) = json.loads(used.printed)["logs"]
+    counts = (log["statements"], log["new"], log["unreadable"])
+    require(counts == (count, TABLES * len(FORMS), 0), f"the log was misread: {log}")
+    return used
 
 
-def main() -> None:
-    most = int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000
-    print(machine())
-    with tempfile.TemporaryDirectory(prefix="headwater-benchmark-") as folder:
-        path = Path(folder, "queries.log")
-        for line, count in ((csvlog, most // 10), (csvlog, most), (jsonlog, most), (p6spy, most)):
-            write(path, line, count)
-            clock, processor, peak = ingest(path, count)
-            print(
-                f"{line.__name__}, {count:,} lines, {path.stat().st_size / 1e6:.0f} MB: "
-                f"{count / clock:,.0f} lines/s, {count / processor:,.0f} by processor, peak {peak:.0f} MB",
-                flush=True,
-            )
-            if (line, count) == (csvlog, most):
-                baselines(path, count)
+def prepare(scale: float) -> None:
+    logs(scale)
+
+
+def run(scale: float) -> Iterator[Figure]:
+    texts = [sql for sql, _ in statements(sampled(5000, scale))]
+    parsing = len(texts) / sum(timed(sqlglot.parse_one, sql, "postgres") for sql in texts)
+    for form, path, count in logs(scale):
+        used, size = ingest(path, count), f"{count:,} lines"
+        rate = count / used.seconds
+        yield Figure(form, size, rate, "/s", ("sqlglot on each", parsing), (Target("at least", 20_000),))
+        if form == "csvlog":
+            yield Figure("peak memory", size, used.megabytes, "MB", flat=True)
 
 
 if __name__ == "__main__":
-    main()
+    alone(__file__)

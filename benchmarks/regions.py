@@ -1,17 +1,16 @@
-"""An estate of 500 services in three regions: how soon an event is queryable elsewhere, and one erasure.
+"""Services in three regions: how soon an event is queryable elsewhere, and one erasure."""
 
-python -m benchmarks.regions
-"""
-
-import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks.common import machine, percentile
+from benchmarks.common import require, sampled, scaled, scratch_folder, timed
+from benchmarks.figures import Figure, Target
+from benchmarks.runner import alone
 from headwater.impact.reach import impact
 from headwater.lineage.intake import ingest
 from headwater.privacy.saga.following import follow
@@ -23,17 +22,17 @@ from tests.support.regions import running_regions
 
 SERVICES = 500
 ROWS = 5_000
-EVENTS = 60
+EVENTS = 8
 CUSTOMERS = "postgres://eu:5432/customers"
 
 
-def build(regions: list[Any]) -> None:
+def build(regions: list[Any], services: int) -> None:
     """Each service copies both keys from an earlier one, in any region, to a Parquet file of its own."""
     people = pa.table({"id": range(1, ROWS + 1), "email": [f"person{n}@mail.example" for n in range(ROWS)]})
     rows = ", ".join(f"({row['id']}, '{row['email']}')" for row in people.to_pylist())
     regions[0].sql(f"CREATE TABLE customers (id integer, email text); INSERT INTO customers VALUES {rows}")
     made, events = [(regions[0].namespace, "customers")], {region: [] for region in regions}
-    for number in range(SERVICES):
+    for number in range(services):
         region, (namespace, parent) = regions[number % 3], made[number // 4]
         pq.write_table(people, region.lake / (name := f"service{number}.parquet"))
         columns = {key: [source(f"{parent}:{key}", namespace)] for key in ("id", "email")}
@@ -53,35 +52,34 @@ def delay(writer: Any, reader: Any, number: int) -> float:
     return time.perf_counter() - started
 
 
-def main() -> None:
-    print(machine())
+def rewrite(files: list[Path]) -> None:
+    for file in files:
+        pq.write_table(pq.read_table(file), file)
+
+
+def run(scale: float) -> Iterator[Figure]:
+    services = scaled(SERVICES, scale, 3)
+    size, probes = f"{services:,} services", range(sampled(EVENTS, scale))
     declared = {"email": {"columns": [f"{CUSTOMERS}:email"]}, "customer_id": {"columns": [f"{CUSTOMERS}:id"]}}
     with (
-        tempfile.TemporaryDirectory() as folder,
-        running_regions(Path(folder), eu={"identifiers": declared}) as world,
+        scratch_folder() as folder,
+        running_regions(folder, eu={"identifiers": declared}) as (eu, us, apac, _),
     ):
-        eu, us, apac, _ = world
-        build([eu, us, apac])
-        for what, reader in (("in its own region", us), ("in another region", apac)):
-            delays = [delay(us, reader, number) for number in range(EVENTS)]
-            print(
-                f"event to queryable {what}: median {percentile(delays, 0.5):.2f} s, "
-                f"p99 {percentile(delays, 0.99):.2f} s"
-            )
-        started = time.perf_counter()
+        build([eu, us, apac], services)
+        near, far = (max(delay(us, reader, number) for number in probes) for reader in (us, apac))
+        yield Figure(
+            "event to another region, slowest", size, far, "s", ("its own", near), (Target("under", 10),)
+        )
         files = [file for region in (eu, us, apac) for file in region.lake.iterdir()]
-        for file in files:
-            pq.write_table(pq.read_table(file), file)
-        bare, started = time.perf_counter() - started, time.perf_counter()
+        bare, started = ("bare rewrite", timed(rewrite, files)), time.perf_counter()
         request = eu.client.ask(start_erasure, ["email=person77@mail.example"])
         status = follow(eu.client, request.request or "", lambda text: None).status
         seconds, left = time.perf_counter() - started, {pq.read_metadata(file).num_rows for file in files}
-        print(
-            f"erasure from {len(request.plan.everywhere)} datasets: {seconds:.1f} s, {status}, "
-            f"{left} rows left a file; "
-            f"{seconds / bare:.0f} times a bare rewrite of each file ({bare:.1f} s)"
-        )
+    require(
+        (status, left) == ("complete", {ROWS - 1}), f"the erasure is {status}, and left {left} rows a file"
+    )
+    yield Figure("erasure", size, seconds, "s", bare, (Target("under", 300),))
 
 
 if __name__ == "__main__":
-    main()
+    alone(__file__)

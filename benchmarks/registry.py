@@ -1,25 +1,25 @@
-"""Registrations and reads by id, on one worker, beside bare routes on the same server set-up.
+"""Registrations and reads by id, on one worker, beside bare routes on the same server set-up."""
 
-python -m benchmarks.registry [--stores sqlite postgres] [--schemas 1000] [--clients 100]
-Reads need wrk.
-"""
-
-import argparse
 import json
 import re
-import shutil
 import statistics
 import subprocess
 import tempfile
-from contextlib import ExitStack
-from typing import Any
+from collections.abc import Iterator
 
-from fastapi import FastAPI, Response
-
-from benchmarks.common import STORES, http_request, machine, percentile, scratch_store, send_all, serve_bare
+from benchmarks.bare import running_bare
+from benchmarks.common import STORES, sampled, scaled, scratch_store
+from benchmarks.figures import Figure, Target
+from benchmarks.http_load import http_request, send_all
+from benchmarks.runner import alone
+from tests.support.needs import program
 from tests.support.registry import avro
-from tests.support.server import running_server
+from tests.support.server import Server, running_server
 
+SCHEMAS = 1000
+SAMPLE = 500
+CLIENTS = 100
+ROUNDS = 3
 FIELDS = (
     "id:string",
     "amount:long",
@@ -40,36 +40,11 @@ def schema(number: int, *more: str) -> str:
     return avro(*FIELDS, f"extra_{number}?", *more, name=f"bank.Payment{number}")
 
 
-def bare_app(kind: str) -> Any:
-    """Answers a fixed schema: as a FastAPI route, or as the least that ASGI allows."""
-    body = json.dumps({"schemaType": "AVRO", "schema": schema(1)}).encode()
-    api = FastAPI()
-
-    @api.get("/schemas/ids/{id}")
-    async def route(id: str) -> Response:
-        return Response(body, media_type="application/json")
-
-    async def plain(scope: Any, receive: Any, send: Any) -> None:
-        if scope["type"] != "http":
-            await api(scope, receive, send)
-            return
-        await send(
-            {
-                "type": "http.response.start",
-                "status": 200,
-                "headers": [(b"content-type", b"application/json")],
-            }
-        )
-        await send({"type": "http.response.body", "body": body})
-
-    return api if kind == "fastapi" else plain
-
-
-def reads_per_second(url: str, options: argparse.Namespace) -> float:
+def reads_per_second(server: Server, schemas: int) -> float:
     with tempfile.NamedTemporaryFile("w", suffix=".lua") as script:
-        script.write(WRK_SCRIPT % options.schemas)
+        script.write(WRK_SCRIPT % schemas)
         script.flush()
-        command = ["wrk", "-t1", f"-c{options.clients}", f"-d{options.seconds}s", "-s", script.name, url]
+        command = [program("wrk"), "-t1", f"-c{CLIENTS}", "-d1s", "-s", script.name, server.url]
         report = subprocess.run(command, check=True, capture_output=True, text=True).stdout
     rate = re.search(r"Requests/sec: *([\d.]+)", report)
     if "Non-2xx" in report or not rate:
@@ -77,70 +52,47 @@ def reads_per_second(url: str, options: argparse.Namespace) -> float:
     return float(rate[1])
 
 
-def measure_registrations(port: int, label: str, schemas: list[str], clients: int) -> None:
-    requests = [
-        http_request("POST", f"/subjects/topic{n}-value/versions", json.dumps({"schema": text}).encode())
-        for n, text in enumerate(schemas)
-    ]
-    load = send_all(port, requests, clients)
-    slowest = percentile(load.latencies, 0.99) * 1000
-    print(f"  {label}: {len(requests) / load.seconds:,.0f}/s, p99 {slowest:,.0f} ms")
+def rate_of(server: Server, requests: list[bytes]) -> float:
+    return len(requests) / send_all(server.port, requests, CLIENTS).seconds
 
 
-def measure(store: str, bare: dict[str, str], options: argparse.Namespace) -> None:
-    print(f"{store}:")
-    numbers = range(options.schemas)
-    with scratch_store(store) as env, running_server(env=env) as server:
-        for label, schemas in (
-            ("first versions, durable", [schema(n) for n in numbers]),
-            ("second versions, checked and guarded", [schema(n, "added?") for n in numbers]),
-            ("repeated registrations", [schema(n) for n in numbers]),
-        ):
-            measure_registrations(server.port, label, schemas, options.clients)
-        cold = send_all(
-            server.port, [http_request("GET", f"/schemas/ids/{n + 1}") for n in numbers], options.clients
-        )
-        print(f"  first read of each id: {options.schemas / cold.seconds:,.0f}/s")
-        # Taking turns spreads the machine's other load over all three.
-        urls = {"headwater": server.url, **bare}
-        rounds = [
-            {name: reads_per_second(url, options) for name, url in urls.items()}
-            for _ in range(options.rounds)
-        ]
-    rates = {name: statistics.median(each[name] for each in rounds) for name in urls}
-    print(
-        f"  reads by id: {rates['headwater']:,.0f}/s (each: {[round(each['headwater']) for each in rounds]})"
+def registrations(count: int, *more: str) -> list[bytes]:
+    bodies = (json.dumps({"schema": schema(number, *more)}).encode() for number in range(count))
+    return [http_request("POST", f"/subjects/topic{n}-value/versions", body) for n, body in enumerate(bodies)]
+
+
+def measure(store: str, scale: float, route: Server, function: Server) -> Iterator[Figure]:
+    count, sample = scaled(SCHEMAS, scale), sampled(SAMPLE, scale)
+    size, first_reads = (
+        f"{count:,} subjects",
+        [http_request("GET", f"/schemas/ids/{n + 1}") for n in range(count)],
     )
-    for name in bare:
-        print(f"    {rates['headwater'] / rates[name]:.2f} of a bare {name} route at {rates[name]:,.0f}/s")
+    with scratch_store(store) as env, running_server("--workers", 1, env=env) as server:
+        for what, requests, targets in (
+            ("first versions", registrations(count), (Target("at least", 300),)),
+            ("second versions", registrations(sample, "added?"), ()),
+            ("first read of each id", first_reads, ()),
+        ):
+            bare = ("bare route", rate_of(route, requests[:SCHEMAS]))
+            yield Figure(f"{what}, {store}", size, rate_of(server, requests), "/s", bare, targets)
+        # Taking turns spreads the machine's other load over all three.
+        rounds = [
+            [reads_per_second(one, count) for one in (server, route, function)]
+            for _ in range(sampled(ROUNDS, scale))
+        ]
+    ours, by_route, by_function = map(statistics.median, zip(*rounds, strict=True))
+    targets = (Target("at least", 5000), Target("at least", 0.7, of_ratio=True))
+    yield Figure(f"reads by id, {store}", size, ours, "/s", ("bare route", by_route), targets)
+    yield Figure(f"the same reads, {store}", size, ours, "/s", ("bare ASGI function", by_function))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--stores", nargs="+", choices=STORES, default=STORES)
-    parser.add_argument("--schemas", type=int, default=1000)
-    parser.add_argument("--clients", type=int, default=100)
-    parser.add_argument("--seconds", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--bare", help=argparse.SUPPRESS)
-    parser.add_argument("--port", type=int, help=argparse.SUPPRESS)
-    options = parser.parse_args()
-    if options.bare:
-        serve_bare(bare_app(options.bare), options.port)
-        return
-    if not shutil.which("wrk"):
-        parser.error("wrk is not installed. On Debian: apt-get install wrk")
-    print(machine())
-    with ExitStack() as stack:
-        bare = {
-            kind: stack.enter_context(
-                running_server(command=("-m", "benchmarks.registry", "--bare", kind))
-            ).url
-            for kind in ("fastapi", "asgi")
-        }
-        for store in options.stores:
-            measure(store, bare, options)
+def run(scale: float) -> Iterator[Figure]:
+    program("wrk")
+    answer = {"schemaType": "AVRO", "schema": schema(1)}
+    with running_bare("fastapi", answer) as route, running_bare("asgi", answer) as function:
+        for store in STORES if scale <= 1 else STORES[:1]:
+            yield from measure(store, scale, route, function)
 
 
 if __name__ == "__main__":
-    main()
+    alone(__file__)

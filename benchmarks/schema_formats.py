@@ -5,16 +5,19 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import fastavro
 
-from benchmarks.common import machine
+from benchmarks.common import sampled, scaled
+from benchmarks.figures import Figure
+from benchmarks.runner import alone
 from headwater.schemas.base import Format
 from headwater.schemas.compatibility import Level, check
 from headwater.schemas.formats import parse
 
+SCHEMAS = 200
 FIELDS = 8
 
 
@@ -40,14 +43,14 @@ def rate(work: Callable[[int], object], times: int) -> float:
     return times / (time.perf_counter() - started)
 
 
-def registering(format: Format, text: Callable[[int], str]) -> float:
+def registering(format: Format, text: Callable[[int], str], count: int) -> float:
     latest = parse(format, text(0))
 
     def register(number: int) -> object:
         schema = parse(format, text(number))
         return schema.equivalence_key(), schema.fields(), check(schema, [latest], Level.BACKWARD)
 
-    return rate(register, 300)
+    return rate(register, count)
 
 
 def fresh_protoc(number: int) -> None:
@@ -58,17 +61,17 @@ def fresh_protoc(number: int) -> None:
         )
 
 
-def main() -> None:
-    print(machine())
-    parsing = ("fastavro parsing alone", rate(lambda n: fastavro.parse_schema(json.loads(avro(n))), 300))
-    compiling = ("a protoc process for each", rate(fresh_protoc, 10))
-    for name, ours, (baseline, theirs) in (
-        ("Avro", registering("AVRO", avro), parsing),
-        ("Protobuf", registering("PROTOBUF", proto), compiling),
-        ("Protobuf with custom options", registering("PROTOBUF", tagged_proto), compiling),
+def run(scale: float) -> Iterator[Figure]:
+    count = scaled(SCHEMAS, scale)
+    parsing = ("fastavro's parsing", rate(lambda n: fastavro.parse_schema(json.loads(avro(n))), count))
+    compiling = ("a protoc process each", rate(fresh_protoc, sampled(10, scale)))
+    for what, format, text, baseline in (
+        ("Avro", "AVRO", avro, parsing),
+        ("Protobuf", "PROTOBUF", proto, compiling),
+        ("Protobuf with custom options", "PROTOBUF", tagged_proto, compiling),
     ):
-        print(f"{name}: {ours:,.0f} schemas/s, {ours / theirs:.2f} times {baseline} ({theirs:,.0f}/s)")
+        yield Figure(what, f"{count:,} schemas", registering(format, text, count), "/s", baseline)
 
 
 if __name__ == "__main__":
-    main()
+    alone(__file__)

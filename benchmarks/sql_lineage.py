@@ -1,32 +1,24 @@
 """Column lineage of MIMIC-IV's 65 derived tables: Headwater against sqlglot's lineage call.
 
-Both start from the text and know every table. Times are processor time, the best of a few rounds.
+Both start from the text and know every table. Times are processor time.
 """
 
-import sys
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
+from statistics import median
 
 import sqlglot
 from sqlglot.lineage import lineage
 from sqlglot.schema import MappingSchema
 
-from benchmarks.common import machine
+from benchmarks.common import cpu_timed, sampled
+from benchmarks.figures import Figure, Target
+from benchmarks.runner import alone
 from headwater.sql import parsing
 from headwater.sql.resolve import resolve
 from headwater.sql.results import Table
-from tests.support.needs import CORPORA
+from tests.support.needs import corpus
 from tests.support.sql import MIMIC_SEARCH_PATH, mimic_scripts, script, settle
-
-
-def seconds(work: Callable[[], None], rounds: int) -> float:
-    times = []
-    for _ in range(rounds):
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    return min(times)
 
 
 def with_headwater(texts: list[str], tables: dict[str, Table]) -> None:
@@ -43,10 +35,8 @@ def with_sqlglot(texts: list[str], schema: MappingSchema, *, per_column: bool) -
             lineage(column, create.expression, schema=schema, dialect="postgres")
 
 
-def main() -> None:
-    folder = CORPORA / "sql" / "mimic-iv-postgres"
-    if not folder.exists():
-        sys.exit(f"{folder} is not there. Set HEADWATER_CORPORA.")
+def run(scale: float) -> Iterator[Figure]:
+    folder = corpus("sql/mimic-iv-postgres")
     _, tables = settle(mimic_scripts(folder))
     texts = [path.read_text() for path in sorted((folder / "concepts").rglob("*.sql"))]
     columns: dict[str, dict[str, dict[str, str]]] = {}
@@ -55,14 +45,16 @@ def main() -> None:
         columns.setdefault(database, {})[own] = {
             field.path: field.type or "unknown" for field in table.fields
         }
+    texts = texts[: sampled(len(texts), scale)]
     peer = partial(with_sqlglot, texts, MappingSchema(columns, dialect="postgres"))
-    ours = seconds(partial(with_headwater, texts, tables), 3)
-    print(f"{machine()}, sqlglot {sqlglot.__version__}")
-    print(f"Headwater (redact, parse, resolve): {len(texts) / ours:.0f} statements/s")
-    for label, per_column, rounds in (("a call for each column", True, 1), ("one call for all", False, 3)):
-        theirs = seconds(partial(peer, per_column=per_column), rounds)
-        print(f"sqlglot, {label}: {len(texts) / theirs:.1f} statements/s; ratio {theirs / ours:.1f}")
+    ours = len(texts) / median(cpu_timed(with_headwater, texts, tables) for _ in range(3))
+    for what, label, per_column, targets in (
+        ("text to column edges", "sqlglot, a call a column", True, (Target("at least", 5, of_ratio=True),)),
+        ("the same", "sqlglot, one call for all", False, ()),
+    ):
+        theirs = len(texts) / cpu_timed(partial(peer, per_column=per_column))
+        yield Figure(what, f"{len(texts)} statements", ours, "/s", (label, theirs), targets)
 
 
 if __name__ == "__main__":
-    main()
+    alone(__file__)
