@@ -15,7 +15,7 @@ from typing import NamedTuple
 from headwater.store.database import Store
 from tests.support.postgres import running_postgres
 
-STORES = ("SQLite", "PostgreSQL")
+STORES = {"sqlite": "SQLite", "postgres": "PostgreSQL"}
 HEADWATER = (sys.executable, "-m", "headwater")
 # A child starts with the peak memory of the process that forked it, so a small one in between measures.
 _PROBE = """
@@ -77,11 +77,11 @@ def scratch_folder() -> Iterator[Path]:
 
 
 @contextmanager
-def scratch_store(kind: str = "SQLite") -> Iterator[dict[str, str]]:
+def scratch_store(kind: str = "sqlite") -> Iterator[dict[str, str]]:
     """The environment of an empty store that syncs its commits."""
     with ExitStack() as stack:
         home = stack.enter_context(scratch_folder())
-        address = stack.enter_context(running_postgres(durable=True)).url() if kind == "PostgreSQL" else ""
+        address = stack.enter_context(running_postgres(durable=True)).url() if kind == "postgres" else ""
         yield {"HEADWATER_HOME": str(home), "HEADWATER_STORE": address, "HEADWATER_URL": ""}
 
 

@@ -105,13 +105,13 @@ def run(scale: float) -> Iterator[Figure]:
     phases = list(_phases(jobs, sampled(EVENTS, scale, BATCH)))
     with running_bare() as server:
         baselines = [("bare route", _rate(server.port, phase)) for phase in phases]
-    for kind in STORES:
+    for kind, store_name in STORES.items():
         with scratch_store(kind) as env, closing(open_store(env)) as store:
             with running_server("--workers", 1, env=env) as server:
                 rates = [_rate(server.port, phase) for phase in phases]
             _check_stored(store, jobs, sum(phase.events for phase in phases))
         for phase, rate, bare in zip(phases, rates, baselines, strict=True):
-            yield Figure(f"{phase.name}, {kind}", f"{jobs:,} jobs", rate, "/s", bare, phase.targets)
+            yield Figure(f"{phase.name}, {store_name}", f"{jobs:,} jobs", rate, "/s", bare, phase.targets)
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ def measure(store: str, scale: float, route: Server, function: Server) -> Iterat
             ("first read of each id", first_reads, ()),
         ):
             bare = ("bare route", rate_of(route, requests[:SCHEMAS]))
-            yield Figure(f"{what}, {store}", size, rate_of(server, requests), "/s", bare, targets)
+            yield Figure(f"{what}, {STORES[store]}", size, rate_of(server, requests), "/s", bare, targets)
         # Taking turns spreads the machine's other load over all three.
         rounds = [
             [reads_per_second(one, count) for one in (server, route, function)]
@@ -82,15 +82,15 @@ def measure(store: str, scale: float, route: Server, function: Server) -> Iterat
         ]
     ours, by_route, by_function = map(statistics.median, zip(*rounds, strict=True))
     targets = (Target("at least", 5000), Target("at least", 0.7, of_ratio=True))
-    yield Figure(f"reads by id, {store}", size, ours, "/s", ("bare route", by_route), targets)
-    yield Figure(f"the same reads, {store}", size, ours, "/s", ("bare ASGI function", by_function))
+    yield Figure(f"reads by id, {STORES[store]}", size, ours, "/s", ("bare route", by_route), targets)
+    yield Figure(f"the same reads, {STORES[store]}", size, ours, "/s", ("bare ASGI function", by_function))
 
 
 def run(scale: float) -> Iterator[Figure]:
     program("wrk")
     answer = {"schemaType": "AVRO", "schema": schema(1)}
     with running_bare("fastapi", answer) as route, running_bare("asgi", answer) as function:
-        for store in STORES if scale <= 1 else STORES[:1]:
+        for store in STORES if scale <= 1 else ["sqlite"]:
             yield from measure(store, scale, route, function)
 
 
