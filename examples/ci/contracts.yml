@@ -52,7 +52,7 @@ jobs:
           NUMBER: ${{ github.event.number }}
         run: |
           [ -s report.md ] || exit 0
-          head -c 60000 report.md | gh pr comment "$NUMBER" --edit-last --create-if-none --body-file -
+          gh pr comment "$NUMBER" --edit-last --create-if-none --body-file report.md
 
   apply:
     if: github.event_name == 'push' && vars.HEADWATER_URL != ''

@@ -14,7 +14,7 @@ from headwater.cli.findings import (
     ReportOption,
     StrictOption,
     exit_for,
-    markdown_text,
+    markdown_list,
     print_report,
 )
 from headwater.cli.options import DialectOption, NamespaceOption, SearchPathOption, comma_separated
@@ -22,8 +22,6 @@ from headwater.cli.output import say
 from headwater.cli.predictions import print_predictions
 from headwater.cli.trees import print_trees
 from headwater.model.findings import has_errors
-
-_MAX_PATHS_IN_A_COMMENT = 200
 
 
 def check(
@@ -68,13 +66,14 @@ def check(
 def print_check(result: CheckResult, format: ReportFormat, *, strict: bool = False) -> None:
     changed = [verdict for verdict in result.contracts if verdict.changes or not verdict.previous]
     if format == "markdown" and changed:
-        say("".join(f"- {markdown_text(str(verdict))}\n" for verdict in changed))
+        say(markdown_list(map(str, changed)))
     print_report(format, result.findings, result)
     if format == "markdown" and result.affected:
         say(f"\n<details><summary>{len(result.affected)} affected</summary>\n")
-        for one in result.affected[:_MAX_PATHS_IN_A_COMMENT]:
-            say(f"- {markdown_text(' → '.join(one.path))}{' (may break)' * (one.certainty == 'possible')}")
-        say("- …\n" * (len(result.affected) > _MAX_PATHS_IN_A_COMMENT) + "\n</details>")
+        paths = (
+            " → ".join(one.path) + " (may break)" * (one.certainty == "possible") for one in result.affected
+        )
+        say(markdown_list(paths), "\n</details>")
         print_predictions(result.predictions, markdown=True)
     if format != "text":
         return

@@ -1,14 +1,16 @@
 """Findings as text, GitHub annotations, JUnit or Markdown."""
 
 import re
-from collections.abc import Sequence
-from typing import Annotated, Literal
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+from typing import Annotated, Literal, get_args
 from xml.etree import ElementTree
 
 import typer
 
 from headwater.cli.output import Style, print_json, printable, say
-from headwater.model.findings import Finding, has_errors
+from headwater.model.findings import Finding, Severity, has_errors
+from headwater.model.text import shortened
 
 ReportFormat = Literal["text", "json", "github", "junit", "markdown"]
 ReportOption = Annotated[
@@ -17,6 +19,8 @@ ReportOption = Annotated[
 StrictOption = Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")]
 
 _COLOURS: dict[str, Style] = {"error": "red", "warning": "yellow", "info": "dim"}
+# GitHub refuses a comment of over 65,536 characters. A report has a table and up to two lists.
+_TABLE_BYTES, _LIST_BYTES, _CELL_CHARACTERS = 32_000, 10_000, 1000
 
 
 def print_report(style: ReportFormat, findings: Sequence[Finding], whole: object) -> None:
@@ -82,13 +86,28 @@ def as_junit(findings: Sequence[Finding]) -> str:
 
 def markdown_text(text: str) -> str:
     """Entities also keep an @name from notifying anybody."""
-    plain = re.sub(r"[&<>@]", lambda match: f"&#{ord(match[0])};", " ".join(text.split()))
+    plain = re.sub(
+        r"[&<>@]", lambda match: f"&#{ord(match[0])};", shortened(" ".join(text.split()), _CELL_CHARACTERS)
+    )
     return re.sub(r"[\\`*_\[\]|~!$]", r"\\\g<0>", plain)
 
 
 def as_markdown(findings: Sequence[Finding]) -> str:
     if not findings:
         return "No findings."
-    rows = [(f.severity, f.place, f.rule, f.message, f.fix or "") for f in findings]
-    lines = ["| Severity | Place | Rule | Finding | Next move |", "|---|---|---|---|---|"]
-    return "\n".join(lines + [f"| {' | '.join(map(markdown_text, row))} |" for row in rows])
+    gravest_first = sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))
+    cells = ((f.severity, f.place, f.rule, f.message, f.fix or "") for f in gravest_first)
+    rows = [f"| {' | '.join(map(markdown_text, row))} |" for row in cells]
+    heading = "| Severity | Place | Rule | Finding | Next move |\n|---|---|---|---|---|\n"
+    return heading + _as_many_as_fit(rows, _TABLE_BYTES)
+
+
+def markdown_list(texts: Iterable[str]) -> str:
+    return _as_many_as_fit([f"- {markdown_text(text)}" for text in texts], _LIST_BYTES) + "\n"
+
+
+def _as_many_as_fit(lines: Sequence[str], room: int) -> str:
+    ends = accumulate(len(line.encode(errors="replace")) + 1 for line in lines)
+    fitting = sum(end <= room for end in ends)
+    rest = [f"\nAnd {len(lines) - fitting:,} more, in `--format json`."] if fitting < len(lines) else []
+    return "\n".join([*lines[:fitting], *rest])

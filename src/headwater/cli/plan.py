@@ -13,7 +13,7 @@ from headwater.cli.findings import (
     ReportOption,
     StrictOption,
     exit_for,
-    markdown_text,
+    markdown_list,
     print_report,
 )
 from headwater.cli.notifications import announcing
@@ -95,7 +95,7 @@ def _confirmed(loaded: Loaded, planned: Plan, format: ReportFormat) -> str:
 def _print(loaded: Loaded, plan: Plan, format: ReportFormat, *, again: bool = False) -> None:
     plan = structs.replace(plan, findings=located(loaded, plan.findings))
     if format == "markdown" and plan.steps:
-        say("".join(f"- {markdown_text(f'{s.action} {s.name}: {s.summary}')}\n" for s in plan.steps))
+        say(markdown_list(f"{step.action} {step.name}: {step.summary}" for step in plan.steps))
     print_report(format, [f for f in plan.findings if not again or f.severity == "error"], plan)
     if format != "text":
         return
