@@ -8,13 +8,15 @@ import pytest
 from headwater.access.principals import Principal
 from headwater.catalog.exports import backlog
 from headwater.catalog.exports.files import export_catalog
-from headwater.catalog.exports.forwarding import FIRST_PAUSE, forward, forward_due, forwarding_status
+from headwater.catalog.exports.forwarding import forward, forward_due, forwarding_status
 from headwater.config.access import AccessSettings
 from headwater.config.exports import ExportSettings, Receiver
 from headwater.config.secrets import Secret
 from headwater.config.settings import Settings
 from headwater.lineage.intake import rebuild
 from headwater.model.errors import NotFound
+from headwater.notifications.posting import FIRST_PAUSE
+from tests.support.answering import answering
 from tests.support.events import copying, dataset_event, job_event, run_event, send, table
 from tests.support.receivers import web_receiver
 
@@ -146,7 +148,7 @@ def test_it_pauses_longer_after_each_failure_and_resumes_where_it_stopped(call, 
         forward_due.function(call)
         assert len(receiver.posts) == posts
     (stopped,) = forwarding_status(call)
-    assert (stopped.sent, stopped.waiting, stopped.error) == (1, 3, "b: It answered 302.")
+    assert (stopped.sent, stopped.waiting, stopped.error[:19]) == (1, 3, "b: It answered 302.")
     clock.instant += 2 * FIRST_PAUSE
     forward_due.function(call)
     (done,) = forwarding_status(call)
@@ -201,3 +203,22 @@ def test_the_commands(cli, receiver, tmp_path):
         "exports: {destinations: {m: {kind: marquez, url: 'http://m.invalid', token: {env: K}}}}"
     )
     assert "only over https" in cli("catalog", "status").err
+
+
+def test_forwarding_waits_as_long_as_it_is_asked_to(call):
+    chain(call)
+    with answering(429, {"Retry-After": "600"}) as (url, _):
+        assert forward(sending_to(call, url))[0].retry_at == "2026-06-01T00:10:00Z"
+
+
+def test_marquez_gets_only_namespaces_that_it_allows(call, receiver):
+    send(call, dataset_event(1, table("a", "namespace:int", namespace="my lake (eu)")))
+    forward(sending_to(call, receiver.url))
+    (event,) = receiver.taken(MARQUEZ)
+    assert event["dataset"]["namespace"] == "my_lake__eu_"
+
+
+def test_datahub_is_not_sent_the_state_that_it_cannot_store(call, receiver):
+    send(call, run_event("load", 1, ["a"], ["b"], state="OTHER"))
+    forward(sending_to(call, receiver.url, "datahub"))
+    assert [event["eventType"] for event in receiver.taken(DATAHUB)] == ["RUNNING"]

@@ -18,8 +18,9 @@ from headwater.model.errors import Forbidden
 from headwater.notifications.delivery import deliver_now, discard_notifications, retry_notifications
 from headwater.notifications.notices import notify
 from headwater.notifications.subscriptions import subscribe, unsubscribe
+from tests.support.answering import answering
 from tests.support.needs import wait_until
-from tests.support.receivers import mail_receiver, web_receiver
+from tests.support.receivers import MailReceiver, mail_receiver, web_receiver
 from tests.support.server import running_server
 
 SECRET = "whsec_" + base64.b64encode(b"a key that signs the test's notices").decode()
@@ -111,7 +112,10 @@ def test_a_redirect_is_not_followed_and_the_error_keeps_the_address_secret(call,
     call = configured(call, hooks(web))
     web.statuses["/slack-credential"] = 307
     tell(call, "One", "support")
-    assert deliver_now(call).queues[0].error == "It answered 307."
+    assert (
+        deliver_now(call).queues[0].error
+        == "It answered 307. A redirect is not followed: give the final url."
+    )
     assert [post.path for post in web.posts] == ["/slack-credential"]
     assert discard_notifications(call, "chat") == 1
     assert waiting(retry_notifications(call)) == {}
@@ -223,3 +227,51 @@ def test_a_faulty_destination_is_refused_with_its_place(home, cli, destination, 
     )
     ran = cli("notifications", "status")
     assert (ran.code, cause in ran.err, "headwater.yaml:" in ran.err) == (2, True, True)
+
+
+@pytest.mark.parametrize(
+    ("retry_after", "next_attempt"),
+    [
+        ("120", "2026-06-01T00:02:00Z"),
+        ("Mon, 01 Jun 2026 02:00:00 GMT", "2026-06-01T02:00:00Z"),
+        ("9" * 30, "2026-06-02T00:00:00Z"),
+        ("soon", "2026-06-01T00:00:05Z"),
+    ],
+)
+def test_a_rate_limit_is_waited_out(call, web, monkeypatch, retry_after, next_attempt):
+    call = configured(call, hooks(web))
+    tell(call, "One", "support")
+    tell(call, "Two", "support")
+    with answering(429, {"Retry-After": retry_after}) as (url, posts):
+        monkeypatch.setenv("SLACK_URL", url)
+        assert (deliver_now(call).queues[0].next_attempt, len(posts)) == (next_attempt, 1)
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"), [(b"channel_is_archived", " (channel_is_archived)"), (b"/T0/B0", "")]
+)
+def test_only_an_error_word_of_a_reply_is_shown(call, web, monkeypatch, body, shown):
+    call = configured(call, hooks(web))
+    tell(call, "One", "support")
+    with answering(410, body=body) as (url, _):
+        monkeypatch.setenv("SLACK_URL", url)
+        assert deliver_now(call).queues[0].error == f"It answered 410{shown}. Check its url."
+
+
+def test_one_bad_address_does_not_make_the_others_get_the_email_again(call, monkeypatch):
+    async def check_recipient(self, server, session, envelope, address, options):
+        if address == "typo@example.com":
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
+    monkeypatch.setattr(MailReceiver, "handle_RCPT", check_recipient, raising=False)
+    with mail_receiver() as receiver:
+        section = mail(receiver, security="none")
+        section["destinations"]["inbox"]["to"] = ["fraud@example.com", "typo@example.com"]
+        tell(call, "One", "fraud")
+        deliver_now(configured(call, section))
+        assert "typo@example.com (550)" in retry_notifications(configured(call, section)).queues[0].error
+        section["destinations"]["inbox"]["to"][1] = "risk@example.com"
+        assert waiting(retry_notifications(configured(call, section))) == {}
+    assert [to for to, _ in receiver.mails] == [["fraud@example.com"], ["risk@example.com"]]

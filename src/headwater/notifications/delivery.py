@@ -15,16 +15,19 @@ from headwater.access.call import Call
 from headwater.access.operations import operation
 from headwater.model.errors import HeadwaterError, NotFound, Unavailable
 from headwater.model.time import HOUR, SECOND, format_instant
-from headwater.notifications.channels import Refused, send
+from headwater.notifications.channels import send
+from headwater.notifications.mail import PartlyDelivered
 from headwater.notifications.notices import notice_of
+from headwater.notifications.posting import Refused, pause_after
 from headwater.notifications.routing import Directory, route_new_events
 from headwater.notifications.tables import deliveries, unreached
 from headwater.store.outbox import GovernanceEvent
 from headwater.store.tables import outbox
 
-FIRST_PAUSE = 5 * SECOND
 LONGEST_PAUSE = HOUR
 _SENT_PER_RUN = 200
+_REACHED = " It has reached: "
+"""A notice's error ends with the email addresses that have it, so that they are not sent it again."""
 _DESTINATIONS_AT_ONCE = 8
 
 _d = deliveries.c
@@ -106,7 +109,7 @@ def discard_notifications(call: Call, destination: str) -> int:
 
 
 def _drain(call: Call, name: str) -> None:
-    query = select(outbox, _d.attempts).join(deliveries, _d.event_id == outbox.c.id)
+    query = select(outbox, _d.attempts, _d.error).join(deliveries, _d.event_id == outbox.c.id)
     query = query.where(_WAITING, _d.destination == name, _d.due_at <= call.now())
     with call.store.read() as db:
         rows = db.execute(query.order_by(_d.event_id).limit(_SENT_PER_RUN)).all()
@@ -123,16 +126,17 @@ def _drain(call: Call, name: str) -> None:
 def _attempt(call: Call, name: str, row: Row[*tuple[Any, ...]]) -> dict[str, object]:
     settings = call.settings.notifications
     event = GovernanceEvent(row.id, row.at, row.kind, row.subject, msgspec.json.decode(row.detail))
+    reached = (row.error or "").partition(_REACHED)[2].split()
     try:
         if not (destination := settings.allowed(name)):
             raise Unavailable("It is no longer in the configuration. Put it back, or discard its notices.")
-        send(settings, destination, notice_of(event), call.now())
+        send(settings, destination, notice_of(event), call.now(), reached)
     except HeadwaterError as error:
-        pause = min(FIRST_PAUSE << min(row.attempts, 20), LONGEST_PAUSE)
+        reached += error.reached if isinstance(error, PartlyDelivered) else ()
         return {
-            "due_at": call.now() + pause,
+            "due_at": call.now() + pause_after(error, row.attempts, LONGEST_PAUSE),
             "holds_back": not isinstance(error, Refused),
-            "error": str(error),
+            "error": f"{error}{_REACHED}{' '.join(reached)}" if reached else str(error),
         }
     return {"state": "delivered", "error": None}
 

@@ -12,7 +12,7 @@ from headwater.access.operations import operation
 from headwater.access.principals import Principal
 from headwater.catalog.exports import backlog
 from headwater.catalog.exports.backlog import Position, Step
-from headwater.catalog.exports.openlineage import only_runs
+from headwater.catalog.exports.openlineage import as_taken_by
 from headwater.catalog.exports.tables import cursors
 from headwater.catalog.inventory import Declared
 from headwater.config.exports import Receiver
@@ -20,10 +20,10 @@ from headwater.lineage.estate import estate_of
 from headwater.lineage.graph import open_graph
 from headwater.model.errors import HeadwaterError, InvalidInput, NotFound, did_you_mean
 from headwater.model.time import SECOND, format_instant
-from headwater.notifications.channels import Refused, post
+from headwater.notifications.posting import Refused, pause_after, post
 from headwater.store.bulk import insert_missing, upsert
 
-FIRST_PAUSE, LONGEST_PAUSE = 5 * SECOND, 900 * SECOND
+LONGEST_PAUSE = 900 * SECOND
 _BATCHES_PER_TURN = 10
 _START = Position()
 
@@ -117,13 +117,12 @@ def _attempt(receiver: Receiver, step: Step, cursor: Cursor, now: int, *, skip: 
     for event in step.events:
         try:
             headers = {"Authorization": f"Bearer {receiver.token.reveal()}"} if receiver.token else {}
-            shaped = only_runs(event) if receiver.kind == "datahub" else event
-            post(receiver.endpoint, msgspec.json.encode(shaped), headers)
+            post(receiver.endpoint, msgspec.json.encode(as_taken_by(receiver.kind, event)), headers, now)
             cursor = replace(cursor, sent=cursor.sent + 1)
         except HeadwaterError as error:
             about = (event.get("job") or event["dataset"])["name"]
             if not (skip or isinstance(error, Refused)):
-                pause = min(FIRST_PAUSE << min(cursor.failures, 20), LONGEST_PAUSE)
+                pause = pause_after(error, cursor.failures, LONGEST_PAUSE)
                 return replace(
                     cursor, failures=cursor.failures + 1, error=f"{about}: {error}", retry_at=now + pause
                 )

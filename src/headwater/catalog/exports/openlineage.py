@@ -1,5 +1,6 @@
 """The graph as OpenLineage events, with the column lineage and schemas that Headwater resolved."""
 
+import re
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,7 @@ from headwater.model.names import Name
 
 # DataHub refuses an event unless it knows the producer, or finds an engine's name here.
 _ENGINE: Json = {"name": "headwater", "version": "1"}
+_NOT_IN_MARQUEZ = re.compile(r"[^A-Za-z0-9_@+:;=/.-]")
 
 
 def every_event(extract: Extract, at: str) -> Iterator[Json]:
@@ -49,10 +51,29 @@ def as_run(event: Json, run_id: str, state: str, details: RunDetails) -> Json:
     return run_event(event, _as_uuid(run_id), state, about)
 
 
-def only_runs(event: Json) -> Json:
-    """For a receiver that takes nothing else. A dataset becomes the output of a job that describes it."""
+def as_taken_by(receiver: str, event: Json) -> Json:
+    if receiver == "marquez":
+        return _with_plain_namespaces(event)
+    return _as_datahubs_run(event) if receiver == "datahub" else event
+
+
+def _with_plain_namespaces(holder: Json) -> Json:
+    """Marquez refuses the event, or stores a namespace that it then fails to list."""
+
+    def plain(key: str, value: object) -> object:
+        if isinstance(value, list):
+            return [plain("", item) for item in value]
+        if key == "namespace" and isinstance(value, str):
+            return _NOT_IN_MARQUEZ.sub("_", value)
+        return _with_plain_namespaces(value) if isinstance(value, dict) else value
+
+    return {key: plain(key, value) for key, value in holder.items()}
+
+
+def _as_datahubs_run(event: Json) -> Json:
+    """It takes only runs, and cannot store OTHER. A dataset becomes the output of a job that describes it."""
     if "run" in event:
-        return event
+        return event | {"eventType": "RUNNING"} if event["eventType"] == "OTHER" else event
     if dataset := event.get("dataset"):
         name = f"describe {dataset['namespace']}/{dataset['name']}"
         event = job_event(event["eventTime"], "headwater", name, {}, outputs=[dataset])
