@@ -132,7 +132,7 @@ def _attempt(call: Call, name: str, row: Row[*tuple[Any, ...]]) -> dict[str, obj
             raise Unavailable("It is no longer in the configuration. Put it back, or discard its notices.")
         send(settings, destination, notice_of(event), call.now(), reached)
     except HeadwaterError as error:
-        reached += error.reached if isinstance(error, PartlyDelivered) else ()
+        reached += error.reached if isinstance(error, PartlyDelivered) else []
         return {
             "due_at": call.now() + pause_after(error, row.attempts, LONGEST_PAUSE),
             "holds_back": not isinstance(error, Refused),
