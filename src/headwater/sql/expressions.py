@@ -58,7 +58,7 @@ def _value(node: exp.Expr, scope: Scope) -> Value:
         return _value(node.this, scope).element(node)
     if members := _struct_members(node, scope):
         parts = {name: evaluate(member, scope) for name, member in members}
-        return Value(either(list(parts.values())).used(TRANSFORMATION, node), "struct", members=parts)
+        return scope.struct(either(list(parts.values())).used(TRANSFORMATION, node), parts)
     if isinstance(node, exp.Array | exp.ArrayAgg) and _holds_only_structs(node):
         items = either([_value(item, scope) for item in node.iter_expressions()])
         how = AGGREGATION if isinstance(node, exp.ArrayAgg) else TRANSFORMATION

@@ -30,8 +30,6 @@ _STATEMENTS = (exp.Query, exp.Values, exp.Create, exp.Drop, exp.Insert, exp.Mult
 _MORE_STATEMENTS = (exp.Delete, exp.Merge, exp.Copy, exp.Cache, exp.Pivot)
 _CONSTRAINTS = words("CONSTRAINT PRIMARY FOREIGN UNIQUE CHECK INDEX KEY EXCLUDE PERIOD FULLTEXT SUPPLEMENTAL")
 _VIEW_OPTIONS = words("READ CHECK LOCAL CASCADED NO DATA")
-# The parser backtracks, on some input exponentially, so its work is bounded by the statement's length.
-_SPARE_NODES = 50_000
 _CACHED_LENGTH = 100_000
 
 
@@ -60,6 +58,15 @@ def _parse(text: str, dialect: str) -> Parsed:
 _cached_parse = lru_cache(maxsize=512)(_parse)
 
 
+def most_nodes(text: str) -> int:
+    """The parser backtracks, on some input exponentially, so its work is bounded by the text's length."""
+    return 50_000 + 4 * len(text)
+
+
+def is_out_of_nodes(error: ParseError) -> bool:
+    return "Maximum number of AST nodes" in str(error)
+
+
 def forget() -> None:
     """Empties the cache, so that a measurement starts cold."""
     _cached_parse.cache_clear()
@@ -75,7 +82,7 @@ def _parse_as(text: str, dialect: str) -> Parsed:
         except RecursionError:
             raise Unreadable("it is nested too deeply") from None
         except ParseError as error:
-            if "Maximum number of AST nodes" in str(error):
+            if is_out_of_nodes(error):
                 raise Unreadable("it is nested too deeply") from None
             if attempt is text and error.errors:
                 offset = error.errors[0].get("col")
@@ -94,7 +101,7 @@ def _read(text: str, dialect: str) -> Parsed | None:
         if first == "ALTER" and at(tokens, 1).key != "SESSION":
             return [read_alter(tokens, dialect)]
         return read_use(tokens, dialect)
-    tree = parse_one(text, read=dialect, max_nodes=_SPARE_NODES + 4 * len(text))
+    tree = parse_one(text, read=dialect, max_nodes=most_nodes(text))
     if isinstance(tree, exp.Select) and not tree.expressions:
         return None
     return tree if isinstance(tree, _STATEMENTS + _MORE_STATEMENTS) else None

@@ -152,9 +152,7 @@ def select_from(node: exp.Expr, scope: Scope) -> Relation:
         evaluate(window, scope)
     _sort(node, relation, scope)
     if node.args.get("kind") == "STRUCT":
-        return Relation(
-            [("_col_0", Value(relation.whole().origins, "struct", members=dict(relation.columns)))]
-        )
+        return Relation([("_col_0", scope.struct(relation.whole().origins, dict(relation.columns)))])
     return relation
 
 
@@ -184,6 +182,7 @@ def _project(node: exp.Expr, scope: Scope) -> Relation:
     for item in node.expressions:
         if is_star(item):
             expanded = expand_star(item, scope)
+            scope.reading.session.pass_on(len(expanded.columns))
             if expanded.rest is not None:
                 placed = len(columns) + len(expanded.in_place) if placed is None else placed
                 unknown.append(expanded)

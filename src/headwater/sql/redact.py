@@ -11,7 +11,7 @@ from headwater.sql.lexer import Token, at, closing, joined, scan, unquoted
 from headwater.sql.literals import without_values
 from headwater.sql.parsing import Unreadable, parse
 from headwater.sql.results import Statement
-from headwater.sql.split import Splitter
+from headwater.sql.split import MAX_TOKENS, Splitter
 from headwater.sql.words import words
 
 MAX_SCRIPT_CHARACTERS = 20_000_000
@@ -19,7 +19,8 @@ MAX_STATEMENT_CHARACTERS = 1_000_000
 """Counted after redaction, which shortens a long list of rows to one."""
 MAX_NESTING = 60
 MAX_CHAIN = 5000
-MAX_OPEN_QUOTES = 100
+MAX_REREAD_CHARACTERS = 20_000_000
+"""After each open quote, what it swallowed is read again."""
 
 _NO_LINEAGE = words(
     "GRANT REVOKE DENY COMMENT BEGIN START COMMIT ROLLBACK SAVEPOINT RELEASE END ABORT SET RESET UNSET SHOW"
@@ -39,7 +40,7 @@ _HOLDS_QUERY = words("SET DECLARE IF WHILE")
 _CHAINING = words(":= -> => JOIN")
 _PREFIXES = words("NOT - + ~ ! @ PRIOR INTERVAL")
 _NEXT_STATEMENT = re.compile(
-    r";(?=(?:\s|--[^\n]*\n)*+(?:CREATE|INSERT|SELECT|WITH|UPDATE|DELETE|MERGE|ALTER|DROP)\s)", re.IGNORECASE
+    r";(?:\s++|--[^\n]*+)*+((?:CREATE|INSERT|SELECT|WITH|UPDATE|DELETE|MERGE|ALTER|DROP)\s)?", re.IGNORECASE
 )
 
 
@@ -51,7 +52,7 @@ def redact(text: str, dialect: str, key: bytes) -> tuple[Statement, ...]:
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     statements = []
     splitter = Splitter(text, dialect or _likely_quoting(text))
-    line, counted, open_quotes = 1, 0, 0
+    line, counted, reread = 1, 0, 0
     for tokens in splitter:
         start = tokens[0].start
         line, counted = line + text.count("\n", counted, start), start
@@ -62,9 +63,9 @@ def redact(text: str, dialect: str, key: bytes) -> tuple[Statement, ...]:
             if statement := _statement(tokens, dialect, line, text):
                 statements.append(statement)
         except Unreadable as failure:
-            if resume and open_quotes < MAX_OPEN_QUOTES:
+            if resume and reread < MAX_REREAD_CHARACTERS:
+                reread += splitter.position - resume
                 splitter.position = resume
-                open_quotes += 1
             digest = _digest(text[start : splitter.position], key)
             statements.append(Statement(line, digest=digest, problem=str(failure)))
     return tuple(statements)
@@ -82,6 +83,8 @@ def _likely_quoting(text: str) -> str:
 
 
 def _statement(tokens: list[Token], dialect: str, line: int, script: str) -> Statement | None:
+    if len(tokens) > MAX_TOKENS:
+        raise Unreadable(f"it is longer than {MAX_TOKENS:,} words and signs")
     if routines.is_routine(tokens, dialect) or tokens[0].key in routines.CALLS:
         reads, writes = routines.tables_named(tokens, dialect)
         return Statement(line, routines.heading(tokens, dialect), reads=reads, writes=writes)
@@ -168,11 +171,14 @@ def _check_nesting(tokens: Sequence[Token]) -> None:
         elif key in (")", "]", "}", "END", ">") and depth and (key != ">" or _closes_type(tokens, index)):
             depth -= 1
         run = run + 1 if key in _PREFIXES else 0
-        chain = 0 if key in (",", "UNION") and not depth else chain + (key in _CHAINING)
+        chains = key in _CHAINING or (key == "[" and tokens[index - 1].key == "]")
+        chain = 0 if key in (",", "UNION") and not depth else chain + chains
         if depth + run > MAX_NESTING:
             raise Unreadable(f"it is nested more than {MAX_NESTING} levels deep")
         if chain > MAX_CHAIN:
-            raise Unreadable(f"it has more than {MAX_CHAIN:,} nested joins, arrows or assignments")
+            raise Unreadable(
+                f"it has more than {MAX_CHAIN:,} nested joins, arrows, subscripts or assignments"
+            )
 
 
 def _closes_type(tokens: Sequence[Token], index: int) -> bool:
@@ -195,6 +201,7 @@ def _after_open_quote(tokens: Sequence[Token], text: str) -> int | None:
     for token in tokens:
         if token.kind == "open" or (token.kind in ("string", "quoted") and token.text[-1] != "$"):
             end = len(text) if token.kind == "open" else token.start + len(token.text)
-            if found := _NEXT_STATEMENT.search(text, token.start, end):
-                return found.end()
+            for found in _NEXT_STATEMENT.finditer(text, token.start, end):
+                if found[1]:
+                    return found.start() + 1
     return None

@@ -11,12 +11,13 @@ from headwater.sql.parsing import Unreadable, parse
 from headwater.sql.recording import record
 from headwater.sql.results import ColumnEdge, Lookup, Script, ScriptLineage, Statement, Table
 from headwater.sql.routines import tables_named
-from headwater.sql.session import Entry, Flow, Session
+from headwater.sql.session import Entry, Flow, Session, TooWide
 from headwater.sql.temporary import traced_through
 from headwater.sql.values import AGGREGATION, DIRECT, MENTION, UNKNOWN, kind_of
 from headwater.sql.writes import new_scope, read_statement
 
 TABLE_LEVEL_CONFIDENCE = 0.5
+MAX_TABLE_PAIRS = 250_000
 # What a statement's shape can raise where it is one that the walk does not expect.
 _SURPRISES = (AttributeError, IndexError, KeyError, TypeError, ValueError, SqlglotError, RecursionError)
 
@@ -25,15 +26,16 @@ def resolve(script: Script, lookup: Lookup) -> ScriptLineage:
     session = Session(script.dialect, script.search_path, lookup)
     session.database, session.has_run = script.database, script.confidence < 1
     for statement in script.statements:
-        session.line = statement.line
+        session.line, session.columns_passed = statement.line, 0
         recorded = len(session.flows)
         try:
             _run(statement, session, script.target if statement is script.statements[-1] else None)
         except Unreadable as failure:
             _unreadable(str(failure), session)
-        except _SURPRISES:
+        except (TooWide, *_SURPRISES) as error:
             del session.flows[recorded:]
-            _fall_back(statement, session, script.target)
+            cause = "makes too many columns" if isinstance(error, TooWide) else "has a rare form"
+            _fall_back(statement, session, script.target, f"This statement {cause}")
     return _net_effect(session, script.confidence)
 
 
@@ -93,7 +95,7 @@ def _query_or_write(node: exp.Expr, session: Session, target: str | None) -> Non
         record(scope.reading, None, [(None, rows.whole())])
 
 
-def _fall_back(statement: Statement, session: Session, target: str | None) -> None:
+def _fall_back(statement: Statement, session: Session, target: str | None, cause: str) -> None:
     text = statement.text or ""
     reads, writes = tables_named(list(scan(text, session.dialect)), session.dialect)
     tree = parse(text, session.dialect)
@@ -101,10 +103,14 @@ def _fall_back(statement: Statement, session: Session, target: str | None) -> No
         skipped = {cte.alias.lower() for cte in tree.find_all(exp.CTE)} | {*writes, ""}
         named = {session.name_of(table) for table in tree.find_all(exp.Table) if table.name} - skipped
         reads = tuple(sorted(named))
-    _table_level(reads, writes or ((target,) if target else ()), session, "This statement has a rare form")
+    _table_level(reads, writes or ((target,) if target else ()), session, cause)
 
 
 def _table_level(reads: tuple[str, ...], writes: tuple[str, ...], session: Session, cause: str) -> None:
+    if len(reads) * len(writes) > MAX_TABLE_PAIRS:
+        message = f"What it writes is left out: it links more than {MAX_TABLE_PAIRS:,} pairs of tables."
+        session.report("sql-unreadable", message, "Split it into smaller parts.", severity="error")
+        writes = ()
     targets: list[str | None] = [session.table(name).key for name in writes]
     for name in reads:
         source = session.table(name).key
@@ -127,6 +133,8 @@ def _net_effect(session: Session, confidence: float) -> ScriptLineage:
         for entry in entries
         if session.is_live(entry) and (entry.created or entry.name != entry.first_name)
     }
+    # A DROP may only make room for a table that the script uses and does not keep.
+    remade |= {entry.first_name for entry in session.entries.values() if entry.hidden}
     return ScriptLineage(
         edges=_edges(session, confidence),
         defined=tuple(Table(entry.name, entry.fields) for entry in created if entry.fields),
@@ -137,20 +145,9 @@ def _net_effect(session: Session, confidence: float) -> ScriptLineage:
             for change in entry.alterations
         ),
         renamed=tuple((e.first_name, e.name) for e in older if not e.dropped and e.name != e.first_name),
-        dropped=tuple(
-            dict.fromkeys(
-                e.first_name
-                for e in older
-                if e.dropped and e.first_name not in remade and not _passing(e, session)
-            )
-        ),
+        dropped=tuple(dict.fromkeys(e.first_name for e in older if e.dropped and e.first_name not in remade)),
         findings=tuple(session.findings),
     )
-
-
-def _passing(entry: Entry, session: Session) -> bool:
-    """Whether its DROP only made room for a table that the script uses and does not keep."""
-    return any(other.hidden and other.first_name == entry.first_name for other in session.entries.values())
 
 
 def _edges(session: Session, confidence: float) -> tuple[ColumnEdge, ...]:

@@ -59,8 +59,17 @@ class Scope:
         return Scope(self.reading, self)
 
     def add(self, source: Source) -> None:
+        self.reading.session.pass_on(len(source.relation.columns))
         self.sources.append(source)
         self.star += source.relation.columns
+
+    def struct(self, origins: Origins, members: dict[str, Value]) -> Value:
+        pending = list(members.values())
+        while pending:
+            # Writing a member out costs about this many times what passing a column on does.
+            self.reading.session.pass_on(20)
+            pending += (pending.pop().members or {}).values()
+        return Value(origins, "struct", members=members)
 
     def cte(self, name: str) -> Relation | None:
         scope: Scope | None = self

@@ -11,6 +11,13 @@ from headwater.sql.columns import name_of
 from headwater.sql.dialects import spelled
 from headwater.sql.results import Alteration, Lookup
 
+MAX_COLUMNS_PASSED = 5_000_000
+"""From part to part of one statement. Thirty CTEs that each use the last one twice would pass a billion."""
+
+
+class TooWide(Exception):
+    pass
+
 
 @dataclass
 class Entry:
@@ -50,6 +57,7 @@ class Session:
         self.has_run = False
         """Then a column that it writes exists, whatever is known of the table."""
         self.line = 1
+        self.columns_passed = 0
         self.entries: dict[str, Entry] = {}
         self.flows: list[Flow] = []
         self.findings: dict[Finding, None] = {}
@@ -70,6 +78,11 @@ class Session:
     ) -> None:
         finding = Finding(rule, severity, message, line=self.line, dataset=dataset, field=field, fix=fix)
         self.findings[finding] = None
+
+    def pass_on(self, columns: int) -> None:
+        self.columns_passed += columns
+        if self.columns_passed > MAX_COLUMNS_PASSED:
+            raise TooWide
 
     def table_level(self, entry: Entry) -> None:
         self.report(

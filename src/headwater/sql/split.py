@@ -8,6 +8,9 @@ from headwater.sql.lexer import NOTHING, Token, at, scan
 from headwater.sql.routines import is_routine
 from headwater.sql.words import words
 
+MAX_TOKENS = 2_000_000
+"""Of a longer statement only one more is kept, which bounds memory while its end is looked for."""
+
 _END_OF_COPY = re.compile(r"^\\\.[ \t]*$", re.MULTILINE)
 _SLASH_LINE = re.compile(r"[ \t]*/[ \t]*(?:\n|\Z)")
 # A formatter may put a division's slash on a line of its own.
@@ -51,6 +54,8 @@ class _Cut:
             self.blocks += 1
         if self.parentheses == 0 and token.kind == "word":
             self.outer_words.add(key)
+        if len(self.tokens) > MAX_TOKENS:
+            self.tokens.pop()
         self.tokens.append(token)
 
     def is_between_rows(self) -> bool:

@@ -9,8 +9,10 @@ from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from headwater.model.errors import InvalidInput
+from headwater.sql.parsing import is_out_of_nodes, most_nodes
 
 MAX_CHARACTERS = 200_000
+MAX_TABLES = 1000
 _GENERATORS = ("range", "generate_series", "unnest")
 _COMPARISONS: dict[type, str] = {
     exp.EQ: "eq",
@@ -53,7 +55,9 @@ def quoted(name: str) -> str:
 
 def read_statement(text: str) -> Statement:
     tree = _parsed(text)
-    tables = [table for table in tree.find_all(exp.Table) if _is_dataset(table)]
+    if len(named := list(tree.find_all(exp.Table))) > MAX_TABLES:
+        raise InvalidInput(f"The query names a table more than {MAX_TABLES:,} times. Shorten it.")
+    tables = list(filter(_is_dataset, named))
     columns, by_name = _named_columns(tree, tables), dict[str, list[exp.Table]]()
     for table in tables:
         by_name.setdefault(_dotted(table), []).append(table)
@@ -82,16 +86,19 @@ def _parsed(text: str) -> exp.Expr:
     if len(text) > MAX_CHARACTERS:
         raise InvalidInput(f"The query is longer than {MAX_CHARACTERS:,} characters. Shorten it.")
     try:
-        trees = [
-            t for t in sqlglot.parse(text, "duckdb") if t is not None and not isinstance(t, exp.Semicolon)
-        ]
+        parsed = sqlglot.parse(text, "duckdb", max_nodes=most_nodes(text))
     except ParseError as error:
+        if is_out_of_nodes(error):
+            raise InvalidInput(
+                "The query is nested too deeply. Give each JOIN its ON, or use WITH."
+            ) from None
         place = next((f" at line {e['line']}, near {e['highlight']}" for e in error.errors), "")
         raise InvalidInput(
             f"The query cannot be parsed{place}. Put a name with dashes or slashes in double quotes."
         ) from None
     except (SqlglotError, RecursionError):
         raise InvalidInput("The query cannot be parsed. Check its quotes and brackets.") from None
+    trees = [tree for tree in parsed if tree is not None and not isinstance(tree, exp.Semicolon)]
     if len(trees) != 1:
         raise InvalidInput("Give exactly one statement.")
     is_query = isinstance(trees[0], exp.Query | exp.Describe | exp.Summarize)
@@ -162,10 +169,6 @@ def _conditions(table: exp.Table) -> Iterator[Condition]:
 def _plain_value(node: exp.Expr) -> int | str | None:
     if not isinstance(node, exp.Literal):
         return None
-    return (
-        node.name
-        if node.is_string
-        else int(node.name)
-        if node.name.isdecimal() and len(node.name) < 19
-        else None
-    )
+    if node.is_string:
+        return node.name
+    return int(node.name) if node.name.isdecimal() and len(node.name) < 19 else None
