@@ -38,3 +38,29 @@ def test_a_misspelt_setting_gets_the_nearest_key(home):
     )
     with pytest.raises(InvalidInput, match=r"yaml:4:7: alias is not a known key\. Did you mean aliases\?"):
         home.settings()
+
+
+def test_aliases_cannot_repeat_a_long_text_without_limit():
+    with pytest.raises(InvalidInput, match="aliases expanded"):
+        load(f"a: &a {'x' * 100_000}\nb: [{'*a,' * 2000}]", "f")
+
+
+def test_the_first_of_several_merged_mappings_counts():
+    assert load("a: {<<: [{x: 1}, {x: 2, y: 2, z: 2}], z: 3}", "f").value == {"a": {"x": 1, "y": 2, "z": 3}}
+
+
+@pytest.mark.parametrize(
+    ("text", "ending"),
+    [
+        ("server: {max_body_megabytes: 64MB}", "a whole number. Write it without quotes or a unit."),
+        ("store: postgresql://me:open@db", "A secret is written {env: NAME} or {file: PATH}."),
+        ("reviews: {every: 30}", "a duration also needs its unit."),
+        ("reviews: {every: daily}", "12h, 7d or 2w."),
+        ("graph: {}", "graph: it has no url. Add it."),
+    ],
+)
+def test_a_wrong_setting_is_explained_in_plain_words(home, text, ending):
+    (home.folder() / "headwater.yaml").write_text(text)
+    with pytest.raises(InvalidInput) as caught:
+        home.settings()
+    assert str(caught.value).endswith(ending)

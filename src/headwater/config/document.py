@@ -15,6 +15,8 @@ from headwater.model.errors import InvalidInput, did_you_mean
 MAX_DEPTH = 100
 MAX_VALUES = 1_000_000
 """Counted with aliases expanded, which is what stops an alias bomb."""
+_CHARACTERS_IN_A_VALUE = 100
+"""Longer text counts as several, or aliases could repeat it without limit."""
 
 T = TypeVar("T")
 Steps = tuple[str | int, ...]
@@ -23,6 +25,8 @@ _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _WORDS: dict[str, Any] = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?(0|[1-9]\d{0,99})")
 _FLOAT = re.compile(r"[-+]?((0|[1-9]\d*)\.\d*|\.\d+|[1-9]\d*(?=[eE]))([eE][-+]?\d{1,2})?")
+_TYPE_WORDS = {"str": "text", "int": "a whole number", "float": "a number", "bool": "true or false"}
+_TYPE_WORDS |= {"array": "a list", "object": "keys with values"}
 _NO_BREAK = "this is a no-break space, as in text copied from a web page. Type an ordinary one."
 _KEY_AND_NO_BREAK = re.compile(r"[\w$-]+:\xa0")
 _SLIPS = (
@@ -64,7 +68,7 @@ class Document:
             if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", cause):
                 hint = did_you_mean(unknown[1], _keys_at(kind, steps)) or " Remove it."
                 raise self.error((*steps, unknown[1]), f"{unknown[1]} is not a known key.{hint}") from None
-            raise self.error(steps, f"{'.'.join(map(str, steps)) or 'the file'}: {cause}.") from None
+            raise self.error(steps, f"{'.'.join(map(str, steps)) or 'the file'}: {_plainly(cause)}") from None
 
     def _steps(self, where: str, kind: Any) -> Steps:
         """msgspec writes a mapping's key as `[...]`, so the entry at fault is found by trying each alone."""
@@ -78,6 +82,23 @@ class Document:
                 if str(error).endswith(where):
                     return (*steps, key, *_named_steps(rest.partition("[...]")[0]))
         return steps
+
+
+def _plainly(cause: str) -> str:
+    """msgspec's complaint, without its names for types."""
+    if missing := re.fullmatch(r"Object missing required field `(.*)`", cause):
+        return f"it has no {missing[1]}. Add it."
+    if not (types := re.fullmatch(r"Expected `([a-z |]*)`, got `(\w*)`", cause)):
+        return cause.rstrip(".") + "."
+    wanted, given = [name for name in types[1].split(" | ") if name != "null"], types[2]
+    hint = ""
+    if given == "str" and wanted == ["object"]:
+        hint = " A secret is written {env: NAME} or {file: PATH}."
+    elif given == "str" and {"int", "float", "bool"}.issuperset(wanted):
+        hint = " Write it without quotes or a unit."
+    elif "str" in wanted and given in ("int", "float", "bool"):
+        hint = " Put it in quotes; a duration also needs its unit."
+    return f"it must be {' or '.join(_TYPE_WORDS.get(name, name) for name in wanted)}.{hint}"
 
 
 def _named_steps(where: str) -> Steps:
@@ -163,6 +184,7 @@ class _Builder:
         if isinstance(event, yaml.ScalarEvent):
             if event.implicit[0] and "\xa0" in event.value and _KEY_AND_NO_BREAK.match(event.value):
                 raise self._error(event, f"after the colon, {_NO_BREAK}")
+            self._count(len(event.value) // _CHARACTERS_IN_A_VALUE, event)
             value = _typed(event.value) if event.implicit[0] else event.value
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
@@ -189,19 +211,23 @@ class _Builder:
             if key.value in own:
                 first = self.positions[(*steps, key.value)][0]
                 raise self._error(key, f"{key.value} is already given on line {first}. Keep one.")
+            self._count(len(key.value) // _CHARACTERS_IN_A_VALUE, key)
             self.positions[(*steps, key.value)] = _start(key)
             own[key.value] = self._value(self.parser.get_event(), (*steps, key.value))
         merged = own.pop("<<", [])
-        for parent in merged if isinstance(merged, list) else [merged]:
+        inherited: dict[str, Any] = {}
+        for parent in reversed(merged) if isinstance(merged, list) else [merged]:
             if not isinstance(parent, dict):
                 raise self._error(key, "<< merges only mappings. Point it at one.")
-            own = parent | own
-        return own
+            inherited |= parent
+        return inherited | own if inherited else own
 
     def _count(self, values: int, event: Any) -> None:
         self.values += values
         if self.values > MAX_VALUES:
-            raise self._error(event, f"with its aliases expanded it holds over {MAX_VALUES:,} values.")
+            raise self._error(
+                event, f"with its aliases expanded it holds over {MAX_VALUES:,} values. Split it."
+            )
 
     def _error(self, event: Any, cause: str) -> InvalidDocument:
         return InvalidDocument(self.file, *_start(event), cause)
