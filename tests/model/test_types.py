@@ -31,3 +31,8 @@ OTHER += [
 @pytest.mark.parametrize("pair", SAME + OTHER)
 def test_spellings(pair):
     assert same_type(*pair.split(" = ")) == (pair in SAME)
+
+
+def test_types_nested_past_all_reason_are_compared_as_text():
+    assert same_type("int" + "[]" * 3000, "INT" + "[]" * 3000)
+    assert not same_type("int" + "[]" * 3000, "text" + "[]" * 3000)

@@ -52,6 +52,8 @@ def error_for(status: int, message: str) -> HeadwaterError:
 
 def did_you_mean(given: str, valid: Iterable[str]) -> str:
     """A sentence offering the nearest valid name, with a leading space; empty if none is near."""
+    if len(given) > 1000:
+        return ""
     by_lower = {name.lower(): name for name in valid}
     nearest = difflib.get_close_matches(given.lower(), by_lower, n=1)
     return f" Did you mean {by_lower[nearest[0]]}?" if nearest else ""

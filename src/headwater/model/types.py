@@ -33,17 +33,25 @@ for _meaning, _words in _SPELLINGS.items():
 _CARRIED_BY = {"enum": "string", "uuid": "string", "integer": "int64", "map": "struct"}
 
 _TYPE = re.compile(r"([\w.-]*)([^(<]*)(?:\(([^)]*)\))?(.*)", re.DOTALL)
+_MAX_DEPTH = 100
 _TIME_UNIT = re.compile(r"-(millis|micros|nanos)$")
 
 
 @lru_cache(maxsize=4096)
 def same_type(old: str, new: str, *, same_system: bool = False) -> bool:
     """An unstated type or size matches any. Within one system, a type does not pass for its carrier."""
+    return _same(old, new, same_system, 0)
+
+
+def _same(old: str, new: str, same_system: bool, depth: int) -> bool:
     old, new = _plain(old), _plain(new)
     if old == new or not old or not new:
         return True
+    if depth > _MAX_DEPTH:
+        return False
     if "|" in old or "|" in new:
-        return _covers(old, new) and _covers(new, old)
+        olds, news = set(old.split("|")), set(new.split("|"))
+        return _covers(olds, news, depth) and _covers(news, olds, depth)
     (old_word, old_size, old_items), (new_word, new_size, new_items) = _parts(old), _parts(new)
     if {old_word, new_word} == {"integer", "number"}:
         return False
@@ -52,7 +60,7 @@ def same_type(old: str, new: str, *, same_system: bool = False) -> bool:
     if old_word != new_word and _TIME_UNIT.search(old_word) and _TIME_UNIT.search(new_word):
         return False
     sized_alike = not old_size or not new_size or old_size == new_size
-    return sized_alike and same_type(old_items, new_items, same_system=same_system)
+    return sized_alike and _same(old_items, new_items, same_system, depth + 1)
 
 
 def _plain(spelled: str) -> str:
@@ -60,8 +68,8 @@ def _plain(spelled: str) -> str:
     return f"array<{spelled[:-2]}>" if spelled.endswith("[]") else spelled
 
 
-def _covers(one: str, other: str) -> bool:
-    return all(any(same_type(a, b) for b in other.split("|")) for a in one.split("|"))
+def _covers(one: set[str], other: set[str], depth: int) -> bool:
+    return all(any(_same(a, b, False, depth + 1) for b in other) for a in one - other)
 
 
 def _parts(spelled: str) -> tuple[str, str, str]:
