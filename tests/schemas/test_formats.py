@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from headwater.schemas.base import MAX_SCHEMA_BYTES, InvalidSchema
@@ -44,3 +46,24 @@ def test_the_cache_tells_references_apart():
 
     assert with_size(1) is with_size(1)
     assert with_size(1).equivalence_key() != with_size(2).equivalence_key()
+
+
+def test_an_avro_field_may_list_its_own_name_as_an_alias():
+    field = {"name": "id", "type": "int", "aliases": ["id"]}
+    schema = parse("AVRO", json.dumps({"type": "record", "name": "R", "fields": [field]}))
+    assert schema.problems_reading(schema, reader_is_new=True) == []
+
+
+@pytest.mark.parametrize("fault", [{"type": "strin"}, {"type": "int", "default": "x"}])
+def test_a_fault_in_an_avro_field_has_its_line(fault):
+    inner = {"type": "record", "name": "Inner", "fields": [{"name": "id", **fault}]}
+    fields = [{"name": "id", "type": "int"}, {"name": "inner", "type": inner}]
+    text = json.dumps({"type": "record", "name": "R", "fields": fields}, indent=1)
+    with pytest.raises(InvalidSchema) as caught:
+        parse("AVRO", text)
+    assert caught.value.line == text.count("\n", 0, text.rindex('"id"')) + 1
+
+
+def test_a_no_break_space_in_a_proto_file_is_named():
+    with pytest.raises(InvalidSchema, match=r"line 2, .*no-break spaces"):
+        parse("PROTOBUF", 'syntax = "proto3";\nmessage\xa0M {}')

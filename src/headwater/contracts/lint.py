@@ -13,6 +13,8 @@ from headwater.model.errors import InvalidInput, did_you_mean
 from headwater.model.findings import Finding
 
 POLICY_FILE = "policy.yaml"
+_MOST_HINTS = 20
+"""Each takes a pass over all the fields."""
 
 _Located = Iterator[tuple[Finding, str]]
 
@@ -59,12 +61,15 @@ def _unknown_fields(
     if not all(dataset.schema for dataset in datasets):
         return
     known = {field.path: field.type for dataset in datasets for field in dataset.fields}
-    for path in paths:
-        if path and path not in known and not _is_inside_an_open_field(path, known):
-            fix = did_you_mean(path, known).strip() or "Add it to the schema, or stop naming it."
-            message = f"{user} names the field {path}, which is not in the schema."
-            name = datasets[0].name if len(datasets) == 1 else None
-            yield Finding("unknown-field", "error", message, dataset=name, field=path, fix=fix), key
+    name = datasets[0].name if len(datasets) == 1 else None
+    unknown = (
+        path for path in paths if path and not (path in known or _is_inside_an_open_field(path, known))
+    )
+    for number, path in enumerate(unknown):
+        hint = did_you_mean(path, known).strip() if number < _MOST_HINTS else ""
+        message = f"{user} names the field {path}, which is not in the schema."
+        fix = hint or "Add it to the schema, or stop naming it."
+        yield Finding("unknown-field", "error", message, dataset=name, field=path, fix=fix), key
 
 
 def _is_inside_an_open_field(path: str, known: dict[str, str]) -> bool:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -37,6 +36,7 @@ from headwater.model.errors import InvalidInput
 from headwater.model.findings import Finding, Severity
 from headwater.schemas import formats
 from headwater.schemas.base import Format
+from headwater.schemas.places import line_and_column
 
 
 @dataclass
@@ -47,6 +47,7 @@ class Loaded:
     schemas: list[Contract] = field(default_factory=list)
     """Schema files that no contract points at, each as a contract of the form `schema`."""
     spots: dict[str, dict[Spot, Place]] = field(default_factory=dict)
+    _paths: dict[tuple[str, str], set[str]] = field(default_factory=dict, init=False, compare=False)
 
     def locate(
         self, contract: Contract, key: str = "", *, dataset: str | None = None, field: str | None = None
@@ -62,7 +63,7 @@ class Loaded:
         if found := spots.get((name, key)) if key else None:
             return found
         if field and one and (None, key) not in spots:
-            found = spots.get((name, f"field:{field}")) or _in_schema(contract, one, field, spots)
+            found = spots.get((name, f"field:{field}")) or self._in_schema(contract, one, field)
         if found:
             return found
         nearest = [(None, key), (name, "schema" if field else ""), (None, "id")]
@@ -72,6 +73,19 @@ class Loaded:
     def placed(self, finding: Finding, contract: Contract, key: str = "") -> Finding:
         file, line, column = self.locate(contract, key, dataset=finding.dataset, field=finding.field)
         return replace(finding, file=file, line=line, column=column)
+
+    def _in_schema(self, contract: Contract, dataset: Dataset, path: str) -> Place | None:
+        schema, (file, text) = dataset.schema, (contract.source.file, contract.source.text)
+        if (file, dataset.name) not in self._paths:
+            self._paths[file, dataset.name] = {each.path for each in dataset.fields}
+        if schema is None or path not in self._paths[file, dataset.name]:
+            return None
+        if schema.file:
+            file, text, start = os.path.normpath(Path(file).parent / schema.file), schema.text, 1
+        else:
+            start = self.spots.get(file, {}).get((dataset.name, "schema"), Place(file)).line or 1
+        found = line_and_column(schema.format, text, path, start)
+        return Place(file, *found) if found else None
 
 
 def load(paths: Iterable[Path], read: Reader | None = None) -> Loaded:
@@ -122,30 +136,6 @@ def _document(path: Path, text: str) -> tuple[Document | None, kinds.Kind | None
                 return None, None
     document = documents.parse(text, str(path))
     return document, kinds.kind_of(document.value, path.name)
-
-
-def _in_schema(contract: Contract, dataset: Dataset, path: str, spots: dict[Spot, Place]) -> Place | None:
-    """The first place that names each step of the path in turn."""
-    schema, start = dataset.schema, 0
-    if schema is None or all(each.path != path for each in dataset.fields):
-        return None
-    if schema.file:
-        file, text = os.path.normpath(Path(contract.source.file).parent / schema.file), schema.text
-    else:
-        file, text = contract.source.file, contract.source.text
-        line = spots.get((dataset.name, "schema"), Place(file)).line or 1
-        start = sum(len(each) + 1 for each in text.split("\n", line)[: line - 1])
-    found = None
-    for step in map(re.escape, path.split(".")):
-        forms = {"AVRO": rf"""name["']?\s*:\s*["']?({step})\b""", "JSON": rf"""(?<!\w)({step})["']?\s*:"""}
-        pattern = re.compile(forms.get(schema.format, rf"\b({step})\s*="))
-        found = pattern.search(text, start) or pattern.search(text)
-        start = found.end() if found else start
-    if found is None:
-        return None
-    return Place(
-        file, text.count("\n", 0, found.start(1)) + 1, found.start(1) - text.rfind("\n", 0, found.start(1))
-    )
 
 
 class _Loader:

@@ -214,6 +214,7 @@ def _judge_changes(result: Review, previous: Contract, reacher: Reacher) -> None
     new = result.contract
     successors = {before.name: after for before, after in paired(previous, new)}
     reached: dict[tuple[str, str | None], Reach] = {}
+    paths = {dataset.name: {field.path for field in dataset.fields} for dataset in previous.datasets}
     for change in result.verdict.changes:
         datasets = [d for d in previous.datasets if change.dataset in (None, d.name)]
         about = Finding(
@@ -231,10 +232,7 @@ def _judge_changes(result: Review, previous: Contract, reacher: Reacher) -> None
         reaches = []
         for dataset in datasets:
             # A field that only the new version has can break any reader of the records.
-            key = (
-                dataset.name,
-                change.field if any(f.path == change.field for f in dataset.fields) else None,
-            )
+            key = (dataset.name, change.field if change.field in paths[dataset.name] else None)
             if key not in reached:
                 reached[key] = reacher(previous, dataset, key[1])
                 result.assessment.add(Assessment([], reached[key].affected))

@@ -21,6 +21,8 @@ class InvalidSchema(InvalidInput):
         self.column = column
         self.steps: tuple[str | int, ...] = ()
         """The way to the fault through the schema's own JSON, where that is known and its line is not."""
+        self.field = ""
+        """The path of the Avro field at fault, by which its line is found."""
 
 
 class Schema(ABC):

@@ -8,6 +8,7 @@ from pathlib import PurePath
 from types import MappingProxyType
 
 from headwater.schemas.base import MAX_SCHEMA_BYTES, Format, InvalidSchema, Schema
+from headwater.schemas.places import line_and_column
 
 # Imported on first use, so that a command which meets no Protobuf does not load its compiler.
 _CLASSES: dict[Format, tuple[str, str]] = {
@@ -35,9 +36,14 @@ def parse(
         raise InvalidSchema(f"{format} is not a schema format. Use one of {', '.join(FORMATS)}.")
     size = _checked_size(text) + sum(map(len, references.values()))
     build = _parse_cached if size <= _LARGEST_CACHED else _parse
-    schema = build(format, text, tuple(references.items()))
-    if strict:
-        schema.validate()
+    try:
+        schema = build(format, text, tuple(references.items()))
+        if strict:
+            schema.validate()
+    except InvalidSchema as error:
+        if error.field and error.line is None:
+            error.line, error.column = line_and_column(format, text, error.field) or (None, None)
+        raise
     return schema
 
 

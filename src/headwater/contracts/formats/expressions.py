@@ -6,7 +6,7 @@ from typing import Any
 
 from headwater.model.errors import InvalidInput
 
-_TEXT = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'""")
+_TEXT_OR_COMMENT = re.compile(r""""(?:[^"\\]|\\.)*+"?|'(?:[^'\\]|\\.)*+'?|//.*""")
 _SELECTION = re.compile(r"(?<![\w.])(\w+)((?:\.[A-Za-z_]\w*\b(?!\s*\())+)")
 
 
@@ -37,5 +37,5 @@ def compiled(expression: str, variables: tuple[str, ...], *, condition: bool = T
 
 def paths_read(expression: str, variable: str) -> list[str]:
     """The dotted paths that it selects from a variable, as far as they are spelled out."""
-    found = _SELECTION.findall(_TEXT.sub('""', expression))
+    found = _SELECTION.findall(_TEXT_OR_COMMENT.sub('""', expression))
     return list(dict.fromkeys(path[1:] for name, path in found if name == variable))

@@ -17,7 +17,9 @@ _UNDEFINED = "undefined"
 
 
 def invalid(path: str, problem: str) -> InvalidSchema:
-    return InvalidSchema(f"{f'Field {path}' if path else 'The schema'} {problem}")
+    error = InvalidSchema(f"{f'Field {path}' if path else 'The schema'} {problem}")
+    error.field = path
+    return error
 
 
 class Parser:

@@ -29,10 +29,12 @@ def validate(named_types: Iterable[Type]) -> None:
         for field in named.fields:
             if field.default is not NO_DEFAULT and not defaults.suits(field):
                 fix = 'Add "null" to its type' if field.default is None else "Write a default of that type"
-                raise InvalidSchema(
+                error = InvalidSchema(
                     f"The default of field {field.name} in {named.full_name} is not a valid "
                     f"{field.type.description()}. {fix}, or remove the default."
                 )
+                error.field = f"{named.name}.{field.name}"
+                raise error
 
 
 class _Defaults:

@@ -70,10 +70,13 @@ class Node:
     @cached_property
     def patterns(self) -> list[tuple[jsonschema_rs.Draft7Validator, "Node"]]:
         """Unlike `re`, this engine limits backtracking. A pattern that only Java reads is left out."""
-        compiled = []
+        # Only names are searched, and each name by each pattern.
+        compiled, brief_search = [], jsonschema_rs.FancyRegexOptions(backtrack_limit=10_000)
         for pattern, node in self.named.get("patternProperties", {}).items():
             with suppress(ValueError):
-                compiled.append((jsonschema_rs.Draft7Validator({"pattern": pattern}), node))
+                compiled.append(
+                    (jsonschema_rs.Draft7Validator({"pattern": pattern}, pattern_options=brief_search), node)
+                )
         return compiled
 
     def described(self, depth: int = 3) -> str:

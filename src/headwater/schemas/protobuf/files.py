@@ -210,5 +210,7 @@ def _explain(diagnostic: protoc.Diagnostic, imported: Sequence[File]) -> Invalid
     message = diagnostic.message.replace(protoc.MAIN, "this schema")
     for file in imported:
         message = message.replace(_alias(file.proto.name), file.proto.name)
+    if "non ascii codepoint" in message:
+        message = "only strings and comments may hold accents, curly quotes or no-break spaces. Retype it."
     place = f" at line {diagnostic.line}, column {diagnostic.column}" if diagnostic.line else ""
     return InvalidSchema(f"The schema does not compile{place}: {message[:1000]}", *diagnostic[1:])

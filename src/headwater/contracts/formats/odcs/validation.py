@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
+from itertools import islice
 from typing import Any
 
 import jsonschema_rs
@@ -66,7 +67,8 @@ def problems(document: Document) -> list[InvalidDocument]:
     if _validator(early).is_valid(document.value):
         return []
     errors = list(_validator(early).iter_errors(document.value))
-    causes = [cause for error in errors for cause in _causes(error, _schema(early))]
+    every_cause = (cause for error in errors for cause in _causes(error, _schema(early)))
+    causes = list(islice(every_cause, 10 * MAX_PROBLEMS))
     # A misspelt key also makes the right one missing; one complaint is enough.
     said = " ".join(cause for _, cause in causes)
     causes = [
