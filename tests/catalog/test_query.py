@@ -386,6 +386,14 @@ def test_printing(shop, cli):
     assert shop.rows("select interval 3 day + interval 90 second") == [["P0M3DT90S"]]
 
 
+def test_duckdbs_own_types_are_printed_as_they_are(cli):
+    largest = str(2**128 - 1)
+    columns = f"{largest}::uhugeint a, '10:00:00+02'::timetz a, ['101'::bit], interval 1 microsecond, range"
+    answer = cli("query", f"select {columns} from range(2) order by range desc", "--format", "json").json
+    assert answer["rows"] == [[largest, "10:00:00+02", "[101]", "P0M0DT0.000001S", n] for n in (1, 0)]
+    assert answer["columns"][:2] == ["a", "a"]
+
+
 @pytest.mark.parametrize(
     ("sql", "reads"),
     [

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import closing
+from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -69,7 +70,7 @@ def _print(answer: Answer, format: str) -> None:
 def _cells(column: Any) -> list[Any]:
     if pa.types.is_interval(column.type):
         return [
-            span and f"P{span.months}M{span.days}DT{span.nanoseconds / 1e9:.15g}S"
+            span and f"P{span.months}M{span.days}DT{Decimal(span.nanoseconds).scaleb(-9).normalize():f}S"
             for span in column.to_pylist()
         ]
     try:

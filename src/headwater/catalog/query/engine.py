@@ -32,6 +32,9 @@ _SETTINGS: dict[str, Any] = {
 }
 _FILLER = "headwater: no column"
 _BATCH = 10_000
+_GARBLED_BY_ARROW = ("uhugeint", "bignum", "bit", "time with time zone", "time_ns", "variant", "geometry")
+"""They would come out wrapped around, cut short, or as DuckDB's own bytes."""
+_HOLDERS = ("list", "array", "map", "struct", "tuple", "union")
 
 
 @dataclass
@@ -85,12 +88,27 @@ def _rows(db: duckdb.DuckDBPyConnection, statement: Statement, limit: int | None
     if [one.type for one in db.extract_statements(statement.sql)] != [duckdb.StatementType.SELECT]:
         raise InvalidInput("A query only reads, with one statement.")
     batches, count = [], 0
-    with db.sql(statement.sql).to_arrow_reader(_BATCH) as reader:
+    result = db.sql(statement.sql)
+    with _fit_for_arrow(result).to_arrow_reader(_BATCH) as reader:
         for batch in reader:
             batches.append(batch)
             if limit is not None and (count := count + len(batch)) > limit:
                 break
-        return pa.Table.from_batches(batches, reader.schema)
+        return pa.Table.from_batches(batches, reader.schema).rename_columns(result.columns)
+
+
+def _fit_for_arrow(result: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
+    if not any(map(_needs_text, result.types)):
+        return result
+    return result.project(
+        ", ".join(f"#{n}" + "::VARCHAR" * _needs_text(kind) for n, kind in enumerate(result.types, start=1))
+    )
+
+
+def _needs_text(kind: Any, is_inner: bool = False) -> bool:
+    if kind.id in _HOLDERS:
+        return any(_needs_text(child, True) for _, child in kind.children if not isinstance(child, int))
+    return kind.id in _GARBLED_BY_ARROW or (is_inner and kind.id == "interval")
 
 
 def _explained(error: Exception) -> HeadwaterError:
