@@ -56,6 +56,10 @@ def test_the_first_of_several_merged_mappings_counts():
         ("store: postgresql://me:open@db", "A secret is written {env: NAME} or {file: PATH}."),
         ("reviews: {every: 30}", "a duration also needs its unit."),
         ("reviews: {every: daily}", "12h, 7d or 2w."),
+        ("gate: {references: {a: {file: a, refresh: ''}}}", "12h, 7d or 2w."),
+        ("privacy: {deadline: ''}", "12h, 7d or 2w."),
+        ("registry: {remotes: {a: {url: 'http://registry:80 81'}}}", "holds no user or password."),
+        ("exports: {destinations: {a: {kind: marquez, url: 'http://a:5OOO'}}}", "host or port is mistyped."),
         ("graph: {}", "graph: it has no url. Add it."),
     ],
 )

@@ -6,8 +6,7 @@ from urllib.parse import urlsplit
 from msgspec import field
 
 from headwater.config.secrets import Secret
-from headwater.config.section import Section, require_a_pause
-from headwater.model.errors import InvalidInput
+from headwater.config.section import Section, require, require_a_pause
 from headwater.model.roles import Role, parse_roles
 
 DataClass = Literal["none", "pseudonymous", "personal", "sensitive"]
@@ -53,10 +52,7 @@ class Members(Section, frozen=True):
     def __post_init__(self) -> None:
         if not (self.groups or self.names):
             raise ValueError('say who holds the roles, with groups or names; names: ["*"] is everybody')
-        try:
-            parse_roles(",".join(self.roles))
-        except InvalidInput as error:
-            raise ValueError(str(error).rstrip(".")) from None
+        require(parse_roles, ",".join(self.roles))
 
 
 class Askers(Section, frozen=True):

@@ -5,8 +5,7 @@ from typing import Literal
 from msgspec import field
 
 from headwater.config.secrets import Secret
-from headwater.config.section import Section
-from headwater.model.errors import InvalidInput
+from headwater.config.section import Section, require
 from headwater.model.time import parse_duration
 
 Framing = Literal["auto", "registry", "plain"]
@@ -23,10 +22,7 @@ class ReferenceSettings(Section, frozen=True):
     def __post_init__(self) -> None:
         if (self.file is None) == (self.database is None) or (self.database is None) != (self.query is None):
             raise ValueError("give either file, or database and query")
-        try:
-            parse_duration(self.refresh)
-        except InvalidInput as error:
-            raise ValueError(str(error)) from None
+        require(parse_duration, self.refresh)
 
 
 class GateSettings(Section, frozen=True):

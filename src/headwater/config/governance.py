@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from headwater.config.section import Section
-from headwater.model.errors import InvalidInput, did_you_mean
+from headwater.config.section import Section, require
+from headwater.model.errors import did_you_mean
 from headwater.model.time import parse_duration
 
 Action = Literal["incident", "notify", "record", "ignore"]
@@ -65,11 +65,9 @@ class GovernanceSettings(Section, frozen=True):
     reactions: dict[str, Action | Reaction] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        try:
-            if not all(map(parse_duration, (self.longest_access, self.window))):
-                raise ValueError("longest_access and window are longer than zero")
-        except InvalidInput as error:
-            raise ValueError(str(error)) from None
+        require(parse_duration, self.longest_access, self.window)
+        if not all(map(parse_duration, (self.longest_access, self.window))):
+            raise ValueError("longest_access and window are longer than zero")
         for kind in self.reactions.keys() - USUAL_REACTIONS.keys():
             hint = did_you_mean(kind, USUAL_REACTIONS) or f" Use one of {', '.join(USUAL_REACTIONS)}."
             raise ValueError(f"there is no event called {kind}.{hint}")

@@ -5,7 +5,7 @@ import re
 from msgspec import field
 
 from headwater.config.secrets import Secret
-from headwater.config.section import Section, require_a_pause
+from headwater.config.section import Section, require_a_pause, require_a_url
 from headwater.model.errors import InvalidInput, NotFound, did_you_mean
 
 _SECRET_SETTING = re.compile(r"password|secret|passphrase|jaas|key\.pem|oauthbearer\.config", re.IGNORECASE)
@@ -23,8 +23,7 @@ class ConnectEndpoint(Section, frozen=True):
     ca_file: str | None = None
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"https?://[^/@\s]+(/[^\s?#]*)?", self.url):
-            raise ValueError("the url starts with http:// or https://, and holds no user or password")
+        require_a_url(self.url, query=False)
         if (self.user is None) != (self.password is None) or (self.user and self.token):
             raise ValueError("give either user and password, or token")
 

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from headwater.config.secrets import Secret
-from headwater.config.section import Section
+from headwater.config.section import Section, require_a_url
 
 _ADDRESS = re.compile(r"[\w.+'-]{1,64}@[A-Za-z0-9.-]{1,250}", re.ASCII)
 
@@ -35,8 +35,8 @@ class Destination(Section, frozen=True):
                 raise ValueError("a Slack url is itself the secret: give only url, as {env: NAME}")
         elif not (self.url and self.secret) or self.to:
             raise ValueError("a webhook takes a url and the secret that signs its messages")
-        if isinstance(self.url, str) and not re.fullmatch(r"https?://[^/@\s]+(/\S*)?", self.url):
-            raise ValueError("the url starts with http:// or https://, and holds no user or password")
+        if isinstance(self.url, str):
+            require_a_url(self.url)
 
 
 class MailServer(Section, frozen=True):

@@ -6,26 +6,13 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from headwater.config.secrets import Secret
-from headwater.config.section import Section
-from headwater.model.errors import InvalidInput, did_you_mean
+from headwater.config.section import Section, require, require_a_url
+from headwater.model.errors import did_you_mean
 from headwater.model.time import parse_duration, parse_instant
 
 KIND = re.compile(r"[a-z][a-z0-9_]{0,63}")
 Role = Literal["person", "contact", "owned"]
 """A person has one `person` value of a kind, may share a `contact` one, and has many `owned` ones."""
-
-
-def _require_durations(*texts: str | None) -> None:
-    try:
-        for text in filter(None, texts):
-            parse_duration(text)
-    except InvalidInput as error:
-        raise ValueError(str(error)) from None
-
-
-def _require_address(url: str | None) -> None:
-    if url and not re.fullmatch(r"https?://[^/@\s]+(/\S*)?", url):
-        raise ValueError("an address starts with http:// or https://, and holds no user or password")
 
 
 class StoreConnection(Section, frozen=True, tag_field="kind"):
@@ -65,8 +52,9 @@ class LakeConnection(StoreConnection, frozen=True, tag="lake"):
     """How old a file that no Delta log names must be before it cannot be a write in progress."""
 
     def __post_init__(self) -> None:
-        _require_durations(self.orphans_after)
-        _require_address(self.endpoint)
+        require(parse_duration, self.orphans_after)
+        if self.endpoint:
+            require_a_url(self.endpoint)
         if (self.access_key is None) != (self.secret_key is None):
             raise ValueError("give both access_key and secret_key, or neither")
 
@@ -79,7 +67,7 @@ class KafkaConnection(StoreConnection, frozen=True, tag="kafka"):
     """The topic's `max.compaction.lag.ms` until the person is gone. None leaves the topic's settings."""
 
     def __post_init__(self) -> None:
-        _require_durations(self.compact_within)
+        require(parse_duration, self.compact_within)
 
 
 class WebhookConnection(StoreConnection, frozen=True, tag="webhook"):
@@ -91,7 +79,7 @@ class WebhookConnection(StoreConnection, frozen=True, tag="webhook"):
     """It is asked about every person for whom one of these kinds is known, whatever the graph says."""
 
     def __post_init__(self) -> None:
-        _require_address(self.url)
+        require_a_url(self.url)
 
 
 class PluginConnection(StoreConnection, frozen=True, tag="plugin"):
@@ -147,10 +135,7 @@ class DatasetRule(Section, frozen=True):
             raise ValueError("on_expiry: archive goes with archive, the name of a lake connection")
         if self.action is None and self.on_expiry is None and self.age_field is None:
             raise ValueError("give an action, or on_expiry")
-        try:
-            parse_instant(self.until or "2000-01-01")
-        except InvalidInput as error:
-            raise ValueError(str(error)) from None
+        require(parse_instant, self.until)
 
 
 class AirflowSettings(Section, frozen=True):
@@ -160,7 +145,7 @@ class AirflowSettings(Section, frozen=True):
     dag: str = "headwater_erasure"
 
     def __post_init__(self) -> None:
-        _require_address(self.url)
+        require_a_url(self.url)
 
 
 class PrivacySettings(Section, frozen=True):
@@ -182,7 +167,7 @@ class PrivacySettings(Section, frozen=True):
     """It runs each round as a DAG, in place of Headwater's own worker."""
 
     def __post_init__(self) -> None:
-        _require_durations(self.lookback, self.recheck_every, self.drain_timeout, self.deadline)
+        require(parse_duration, self.lookback, self.recheck_every, self.drain_timeout, self.deadline)
         for kind in self.identifiers:
             if not KIND.fullmatch(kind):
                 raise ValueError(f"write the kind {kind} in lower case with underscores, like customer_id")

@@ -5,7 +5,7 @@ import re
 from msgspec import field
 
 from headwater.config.secrets import Secret
-from headwater.config.section import Section, require_a_pause
+from headwater.config.section import Section, require_a_pause, require_a_url
 
 _NAME = re.compile(r"[a-z][a-z0-9-]{0,31}")
 
@@ -18,8 +18,7 @@ class Peer(Section, frozen=True):
     ca_file: str | None = None
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"https?://[^/@\s]+(/[^\s?#]*)?", self.url):
-            raise ValueError("the url starts with http:// or https://, and holds no user or password")
+        require_a_url(self.url, query=False)
 
 
 class RegionSettings(Section, frozen=True):

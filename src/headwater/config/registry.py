@@ -3,7 +3,7 @@
 from msgspec import field
 
 from headwater.config.secrets import Secret
-from headwater.config.section import Section, require_a_pause
+from headwater.config.section import Section, require_a_pause, require_a_url
 
 
 def dotted(context: str) -> str:
@@ -28,8 +28,7 @@ class RemoteRegistry(Section, frozen=True):
     every: str = "1m"
 
     def __post_init__(self) -> None:
-        if not self.url.startswith(("http://", "https://")) or "@" in self.url:
-            raise ValueError("the url starts with http:// or https://, and holds no user or password")
+        require_a_url(self.url)
         if (self.user is None) != (self.password is None) or (self.user and self.token):
             raise ValueError("give either user and password, or token")
         require_a_pause(self.every)
