@@ -1,7 +1,9 @@
 import pytest
 
 from headwater.catalog.query.statement import read_statement
+from headwater.catalog.search.operations import search
 from headwater.model.errors import InvalidInput
+from tests.support.events import dataset_event, send, table
 from tests.support.fuzzing import fuzz
 
 QUERIES = [
@@ -29,3 +31,8 @@ def test_statements():
 def test_a_query_that_would_take_without_end_is_refused(sql, said):
     with pytest.raises(InvalidInput, match=said):
         read_statement(sql)
+
+
+def test_searches(call):
+    send(call, dataset_event(1, table("shop.orderItems", "customer_id:int 顧客名:text émail:text")))
+    fuzz(lambda text: search(call, text), ["customerID orders", "顧客 émail", "shop.order_itmes 2"], cases=60)

@@ -10,6 +10,7 @@ import msgspec
 import pytest
 
 from headwater.config import document
+from headwater.contracts.conversion import Converter
 from headwater.contracts.formats import quantities
 from headwater.contracts.formats.export import export
 from headwater.contracts.formats.odcs.writing import as_yaml, properties_of
@@ -17,16 +18,18 @@ from headwater.contracts.formats.shapes.samples import common_shape, events_in
 from headwater.contracts.formats.shapes.tree import Reading
 from headwater.contracts.lint import lint
 from headwater.contracts.loading import load
-from headwater.contracts.model import Bundle
+from headwater.contracts.model import Bundle, Dataset, FieldMapping
 from headwater.contracts.review import declared_reach, review
 from headwater.contracts.starter import from_template
 from headwater.model.errors import HeadwaterError
+from headwater.model.fields import Field
 from tests.support.fuzzing import fuzz
 from tests.support.needs import ROOT, corpus
 
 BANK = ROOT / "src/headwater/demo/bank/contracts"
 MANUAL = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in ("contracts", "policy"))
 OWN = [
+    (Path(__file__).parent / "everything.yaml").read_text(),
     *re.findall(r"```yaml\n(.*?)```", MANUAL, re.DOTALL),
     *(from_template(name, "shop.order.made") for name in ("event", "table", "policy", "organisation")),
     *(path.read_text() for path in sorted(BANK.glob("*.yaml"))),
@@ -94,3 +97,22 @@ def test_sample_events():
 )
 def test_quantities(parse, seeds):
     fuzz(parse, seeds)
+
+
+def test_records_to_convert():
+    old = Dataset(
+        "a", "a", fields=(Field("price", "double"), Field("items", "array"), Field("items.n", "int"))
+    )
+    fields = (
+        Field("cents", "long", False),
+        Field("items", "array"),
+        Field("items.count", "int", default="1"),
+    )
+    mappings = (
+        FieldMapping("cents", None, "int(record.price * 100.0)"),
+        FieldMapping("items.count", "items.n"),
+    )
+    converter = Converter(old, Dataset("a", "a", fields=fields, mappings=mappings))
+    fuzz(
+        lambda record: msgspec.json.encode(converter.convert(record)), [{"price": 2, "items": [{"n": 1}, {}]}]
+    )

@@ -49,7 +49,6 @@ PERMITS: dict[Role, tuple[Permission, ...]] = {
 _SPANNING: tuple[Permission, ...] = ("reader", "writer", "audit", "privacy", "admin")
 """These reach into every domain, so a role that is held in one domain does not give them."""
 _SEE_EVERYTHING: tuple[Role, ...] = ("engineer", "auditor")
-_SEPARATOR = re.compile(r"\s*,\s*")
 
 
 class Held(NamedTuple):
@@ -68,7 +67,7 @@ class Held(NamedTuple):
 
 def parse_roles(text: str) -> tuple[Held, ...]:
     """Such as `steward@payments, consumer@sales, auditor`."""
-    return tuple(dict.fromkeys(_held(part) for part in _SEPARATOR.split(text.strip()) if part))
+    return tuple(dict.fromkeys(_held(part) for part in text.split(",") if part.strip()))
 
 
 def _held(text: str) -> Held:

@@ -20,7 +20,7 @@ _NUMBER = r"([0-9]{1,15}(?:\.[0-9]{1,9})?)"
 _PLAIN = re.compile(rf"{_NUMBER}\s*([a-z]+)")
 _ISO = re.compile("p(?=.)(?:#y)?(?:#m)?(?:#w)?(?:#d)?(?:t(?=.)(?:#h)?(?:#m)?(?:#s)?)?".replace("#", _NUMBER))
 _ISO_UNITS = [_UNITS[unit] for unit in ("y", "mo", "w", "d", "h", "m", "s")]
-_RATE = re.compile(rf"{_NUMBER}\s*[a-z]*\s*(?:/|\bper\b)\s*([a-z]+)")
+_RATE = re.compile(rf"{_NUMBER}\s*+[a-z]*\s*+(?:/|\bper\b)\s*([a-z]+)")
 _BYTES = re.compile(r"[\d\s]([kmgt]i?)?b(ytes?|its?)?\b")
 _PERCENT = re.compile(rf"{_NUMBER}\s*(%|percent|pct)?")
 
