@@ -6,12 +6,12 @@ import io
 import os
 import sys
 from collections.abc import Container, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from typer.core import TyperGroup
 
 from headwater.cli.commands import COMMANDS
+from headwater.cli.help import ByTopic, InPlainWords, Uncut
 from headwater.model.errors import HeadwaterError
 
 CANNOT_RUN = 2
@@ -33,30 +33,19 @@ def _root(
     """Know where each column flows, and stop the change that would break its readers."""
 
 
-class _ByTopic(TyperGroup):
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        for panel in dict.fromkeys(command.panel for command in COMMANDS.values()):
-            with formatter.section(panel):
-                formatter.write_dl(
-                    [(name, one.summary) for name, one in COMMANDS.items() if one.panel == panel]
-                )
-
-
-class _Uncut(TyperGroup):
-    """Wraps a long summary, where Typer would cut it."""
-
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        shown = {name: command for name, command in self.commands.items() if not command.hidden}
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, one.get_short_help_str(sys.maxsize)) for name, one in shown.items()])
+def _in_plain_words(app: typer.Typer) -> None:
+    for command in app.registered_commands:
+        command.cls = InPlainWords
+    for group in app.registered_groups:
+        if group.typer_instance:
+            _in_plain_words(group.typer_instance)
 
 
 def build_app(load: Container[str] = COMMANDS) -> typer.Typer:
     """Commands outside `load` are only listed."""
-    # Help is plain text, since importing Typer's boxes would double the time that it takes.
     app = typer.Typer(
         name="headwater",
-        cls=_ByTopic,
+        cls=ByTopic,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
@@ -69,9 +58,10 @@ def build_app(load: Container[str] = COMMANDS) -> typer.Typer:
         )
         listing = {"name": name, "short_help": command.summary}
         if isinstance(target, typer.Typer):
-            app.add_typer(target, cls=_Uncut, no_args_is_help=True, help=command.summary, **listing)  # type: ignore[arg-type]
+            app.add_typer(target, cls=Uncut, no_args_is_help=True, help=command.summary, **listing)  # type: ignore[arg-type]
         else:
             app.command(**listing)(target or (lambda: None))  # type: ignore[arg-type]
+    _in_plain_words(app)
     return app
 
 
