@@ -34,7 +34,7 @@ START = parse_instant("2025-01-01T00:00:00Z")
 
 @pytest.fixture
 def clock():
-    return Clock("2027-01-01T00:00:00Z")
+    return Clock("2040-01-01T00:00:00Z")
 
 
 def hour(number):
@@ -113,7 +113,7 @@ def test_the_command_shows_first_goes_through_every_job_and_states_the_horizon(c
         assert horizon_of(db) == START + 31 * DAY
     assert cli("audit", "verify").code == 0
     with pytest.raises(InvalidInput, match="in the future"):
-        prune(call, "2030-01-01")
+        prune(call, "2050-01-01")
 
 
 def eventful_years(chance):

@@ -11,6 +11,8 @@ _QUOTING = _CASE_BLIND | {"postgres", "postgresql", "mysql", "bigquery"}
 # On these, the part before the @ is a container, not a user.
 _CONTAINER_AT_HOST = frozenset({"abfs", "abfss", "wasb", "wasbs"})
 _USER = re.compile(r"(?<=://)[^/]*@")
+_LOGIN = re.compile(r"^([^/]*://)[^/:@;?\[]*:(?!\d*(?:[/;?,]|$))[^@]*@")
+"""A password that was not escaped may hold any of the characters that end an address's host."""
 _OPTIONS = re.compile(r"[?;].*", re.DOTALL)
 _ARRAY_STEP = re.compile(r"\._element\b|\[\d*\]")
 _VERSION_STEP = re.compile(r"[/@:#=-](v?\d+(\.\d+)+[^/]*|v\d+|[0-9a-f]{7,40})(?=/|$)")
@@ -23,7 +25,7 @@ def platform_of(namespace: str) -> str:
 def without_credentials(address: str) -> str:
     if "://" not in address:
         return address
-    address = _OPTIONS.sub("", address)
+    address = _OPTIONS.sub("", _LOGIN.sub(r"\1", address))
     return address if platform_of(address) in _CONTAINER_AT_HOST else _USER.sub("", address)
 
 

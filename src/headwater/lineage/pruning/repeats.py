@@ -96,7 +96,8 @@ def _that_left_a_mark(runs: Sequence[Run], changes: Changes) -> Iterator[Run]:
 
 def _landmarks(runs: Sequence[Run], last_seq: int) -> Iterator[Run]:
     """Each deployment, the latest word on owners and tags, and the log's last row, which followers know."""
-    code, described = None, {}
+    code = None
+    described: dict[object, tuple[int, Run]] = {}
     for run in runs:
         events = [entry.event for entry in run.events.entries]
         if code != (code := {(event.details.version, event.details.commit) for event in events}):
