@@ -41,7 +41,7 @@ class JanusGraph:
             "host": "127.0.0.1",
             "port": self.port,
             "evaluationTimeout": 0,
-            "maxContentLength": 16_000_000,
+            "maxContentLength": 65536,  # As JanusGraph ships.
             "gremlinPool": 4,
             "graphManager": "org.janusgraph.graphdb.management.JanusGraphManager",
             "graphs": {"graph": str(write_properties(folder / "graph.properties", graph | storage | index))},

@@ -2,8 +2,10 @@
 
 import random
 import shutil
+import socket
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 
@@ -19,14 +21,14 @@ from headwater.lineage.identity.changes import swap_incarnation
 from headwater.lineage.intake import ingest, rebuild
 from headwater.lineage.janus import copying
 from headwater.lineage.janus.gremlin import Gremlin
-from headwater.model.errors import HeadwaterError
+from headwater.model.errors import HeadwaterError, Unavailable
 from headwater.model.time import format_instant, now
 from headwater.privacy.classes.scanning import scan
 from headwater.signatures.index import rotate_keys
 from tests.support.clock import Clock
 from tests.support.erasure import ANN, LAKE, Estate
 from tests.support.events import copying as run
-from tests.support.events import dataset_event, day, send, table
+from tests.support.events import dataset_event, day, lifecycle, send, table
 from tests.support.janusgraph import running_janusgraph
 from tests.support.needs import ROOT, corpus, wait_until
 
@@ -193,6 +195,24 @@ def test_erasure_plans_through_it_and_signatures_outlive_a_lost_index_and_then_l
     caught_up(estate.call)
     in_lucene = "graph.indexQuery('signatures', 'v.signature:/.*/').vertexTotals()"
     assert janus.ask("g.V().hasLabel('signature').count()") == janus.ask(in_lucene) == [before - 3]
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+def test_long_names_and_many_renames_fit_the_requests_that_a_stock_server_takes(call, janus):
+    chance = random.Random(5)
+    names = [chance.randbytes(60).hex() for _ in range(600)]
+    ingest(call, [run(f"job{n}", 1, **{name: {"x": "t0.x"}}) for n, name in enumerate(names)])
+    ingest(call, [dataset_event(2, table(f"{name}2", **lifecycle("RENAME", name))) for name in names])
+    caught_up(through(call, janus))
+    assert_alike(call, janus, [(impact, "t0", "x", {})])
+    assert janus.ask("g.V().hasLabel('incarnation').has('type', 'dataset').count()") == [1201]
+
+
+def test_a_server_that_never_answers_is_given_up_on_by_every_caller():
+    with socket.create_server(("127.0.0.1", 0)) as silent, ThreadPoolExecutor(9) as callers:
+        gremlin = Gremlin(GraphSettings(f"ws://127.0.0.1:{silent.getsockname()[1]}/gremlin"))
+        asked = [callers.submit(gremlin.run, "cursor", 1) for _ in range(9)]
+        assert all(isinstance(one.exception(60), Unavailable) for one in asked)
 
 
 @pytest.mark.parametrize("backend", ["sqlite"], indirect=True)

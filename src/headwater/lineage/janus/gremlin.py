@@ -3,6 +3,9 @@
 import logging
 import threading
 import time
+import zlib
+from base64 import b64encode
+from concurrent.futures import Future
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -10,16 +13,20 @@ from typing import Any
 import msgspec
 
 from headwater.config.graph import GraphSettings
-from headwater.model.errors import Unavailable, missing_extra
+from headwater.model.errors import TooLarge, Unavailable, missing_extra
 
 ANSWER_SECONDS = 60
 RETRY_AFTER_SECONDS = 2
+MAX_REQUEST_BYTES = 65_536
+"""The `maxContentLength` that JanusGraph ships with. It answers a longer request by hanging up."""
+_ENVELOPE_BYTES = 1000
 _POOL = 4
 _AROUND = """import groovy.json.*
 def work = { a, graph ->
 %s
 }
-JsonOutput.toJson([work(new JsonSlurper().parseText(arguments), g.graph)])"""
+def unpacked = new java.util.zip.InflaterInputStream(new ByteArrayInputStream(arguments.decodeBase64()))
+JsonOutput.toJson([work(new JsonSlurper().parseText(unpacked.getText('UTF-8')), g.graph)])"""
 
 # It logs each failed request with its bindings.
 logging.getLogger("gremlinpython").setLevel(logging.CRITICAL)
@@ -37,13 +44,35 @@ class Gremlin:
         self.settings, self.is_down = settings, False
         self._client: Any = None
         self._lock, self._failed_at = threading.Lock(), float("-inf")
+        self._connections = threading.Semaphore(_POOL)
 
     def run(self, script: str, seconds: float = ANSWER_SECONDS, **arguments: object) -> Any:
-        client, bindings = self._connected(), {"arguments": msgspec.json.encode(arguments).decode()}
+        packed = b64encode(zlib.compress(msgspec.json.encode(arguments), 3)).decode()
+        if len(_script(script)) + len(packed) + _ENVELOPE_BYTES > MAX_REQUEST_BYTES:
+            raise TooLarge("A name or an expression is too long for a request to JanusGraph. Shorten it.")
+        # The driver would wait for ever for a connection, even one that it has lost.
+        if not self._connections.acquire(timeout=seconds):
+            raise Unavailable(f"JanusGraph at {self.settings.url} is busy. Try again shortly.")
         try:
-            # A timeout on the server can break BerkeleyDB until it is restarted, so only we give up.
-            asked = client.submit_async(_script(script), bindings, {"evaluationTimeout": 0})
-            (text,) = asked.result(seconds).all().result(seconds)
+            return msgspec.json.decode(self._ask(_script(script), packed, seconds))[0]
+        finally:
+            self._connections.release()
+
+    def _ask(self, script: str, packed: str, seconds: float) -> str:
+        client, answer = self._connected(), Future[list[str]]()
+
+        def submit() -> None:
+            try:
+                # A timeout on the server can break BerkeleyDB until it is restarted, so only we give up.
+                asked = client.submit(script, {"arguments": packed}, {"evaluationTimeout": 0})
+                answer.set_result(asked.all().result())
+            except Exception as error:
+                answer.set_exception(error)
+
+        # In a thread, since the driver's handshake waits five minutes for a server that is silent.
+        threading.Thread(target=submit, daemon=True).start()
+        try:
+            (text,) = answer.result(seconds)
         except Exception as error:
             # The server's own message may quote a bound value.
             kinds = getattr(error, "status_attributes", {}).get("exceptions") or [type(error).__name__]
@@ -51,7 +80,7 @@ class Gremlin:
                 self._drop(client)
             cause = str(kinds[-1]).rpartition(".")[2]
             raise Unavailable(f"JanusGraph at {self.settings.url} failed ({cause}). See its log.") from error
-        return msgspec.json.decode(text)[0]
+        return text
 
     def _connected(self) -> Any:
         try:

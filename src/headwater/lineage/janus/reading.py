@@ -68,8 +68,8 @@ class Traversal:
     def sightings(self, signatures: Collection[str]) -> list[tuple[str, int, str]] | None:
         if not self.has_signatures:
             return None
-        found = self._run("sightings", signatures=list(signatures))
-        return None if found is None else list(map(tuple, found))
+        found = [self._run("sightings", signatures=some) for some in chunks(signatures, _KEYS // 2)]
+        return None if None in found else [tuple(row) for rows in found for row in rows]
 
     def _run(self, script: str, **arguments: Any) -> Any:
         if not self.notes:
