@@ -98,3 +98,8 @@ def test_ingest_gives_an_extract_its_schema(cli, home):
 def test_a_name_of_more_than_a_hundred_letters_is_refused():
     with pytest.raises(InvalidInput, match="a:1: this is not a COBOL name"):
         fields_in(f"01 {'A' * 101} PIC X.", "a")
+
+
+def test_spaces_pasted_from_a_page_are_spaces():
+    pasted = "000100 01 NAME PIC X.".replace(" ", "\xa0")
+    assert [field.path for field in fields_in(pasted, "a")] == ["name"]

@@ -103,3 +103,9 @@ def test_a_wrong_file_names_its_cause(shop, cli, tmp_path, text, cause):
     (tmp_path / "result.json").write_text(text)
     ran = cli("ingest", "result.json")
     assert (ran.code, cause in ran.out) == (1, True), ran.out
+
+
+def test_counts_that_were_saved_with_a_point(shop, cli):
+    Path("saved.json").write_text(json.dumps(json.loads(TABLE.read_text(), parse_int=float)))
+    assert cli("ingest", "saved.json").code == 0
+    assert [one["quality"]["total"] for one in details(cli).values()] == [200]

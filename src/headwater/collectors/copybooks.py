@@ -77,7 +77,7 @@ def fields_in(text: str, place: str) -> list[Field]:
 
 def _code(text: str) -> Iterator[tuple[int, str]]:
     """In the fixed format, columns 1 to 6 and from 73 on are not code, and column 7 marks a comment."""
-    lines = text.replace("\x1a", "").expandtabs(8).split("\n")
+    lines = text.replace("\x1a", "").replace("\xa0", " ").expandtabs(8).split("\n")
     is_fixed = all(_FIXED_LINE.match(line) and not _FREE_ENTRY.match(line) for line in lines)
     pieces: list[tuple[int, list[str]]] = []
     for number, line in enumerate(lines, start=1):

@@ -29,6 +29,7 @@ SAVED = {
     "titled.tsv": b"Query history\n\n" + exported(HISTORY, "\t").encode().rstrip(),
     "powershell.csv": exported(HISTORY).encode("utf-16"),
     "mac.csv": exported(HISTORY).replace("\r\n", "\n").replace("\n", "\r").encode(),
+    "excel-mac.csv": exported(HISTORY).replace("\r\n", "\r").encode(),
     "latin.csv": exported(HISTORY).encode("cp1252"),
     "packed.csv.gz": gzip.compress(exported(HISTORY).encode()),
     "lines.jsonl": "\n".join(map(json.dumps, HISTORY)).encode(),
@@ -242,3 +243,31 @@ def test_temporary_tables_are_traced_whatever_their_order_in_the_log(cli):
     Path("db.csv").write_text("".join(csvlog(sql, f"2026-03-02 09:00:0{n}") for n, sql in enumerate(steps)))
     cli("ingest", "db.csv")
     assert flows(cli) == {"shop.public.orders.amount > shop.public.totals.total"}
+
+
+def test_padded_cells_and_a_return_code_with_a_point(cli):
+    Path("audit.csv").write_text('DBUSERNAME, RETURN_CODE, SQL_TEXT\nBANK   , 0.0, "SELECT a, b FROM t"\n')
+    assert cli("ingest", "audit.csv").code == 0
+    assert flows(cli) == {"bank.t.a > BANK", "bank.t.b > BANK"}
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "  \n"])
+@pytest.mark.parametrize("url", ["", "| url jdbc:h2:mem:shop"])
+def test_p6spys_several_lines_with_other_endings(cli, ending, url):
+    lines = [
+        f"#1772442000000 | took 3ms | statement | connection 0{url}",
+        "SELECT a FROM t",
+        "SELECT a FROM t;",
+    ]
+    Path("teller.log").write_text(ending.join([*lines, ""]), newline="")
+    assert cli("ingest", "teller.log").code == 0
+    assert counts(cli) == {("teller", "SELECT a FROM t"): 1}
+
+
+def test_a_line_far_past_the_limit_is_one_fault(cli, monkeypatch):
+    for module in (formats, reading):
+        monkeypatch.setattr(module, "MAX_RECORD", 1000)
+    Path("db.json").write_text(
+        "".join(jsonlog(f"SELECT a FROM t WHERE b = '{'x' * n}'") for n in (1, 9000, 1))
+    )
+    assert "2 statements on tables, 1 not seen before, 1 unreadable" in cli("ingest", "db.json").out

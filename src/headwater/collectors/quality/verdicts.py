@@ -36,7 +36,7 @@ class Verdict:
 
 def shaped(value: object, kind: type[T], what: str) -> T:
     try:
-        return msgspec.convert(value, kind)
+        return msgspec.convert(value, kind, strict=False)
     except msgspec.ValidationError as error:
         raise InvalidInput(f"This is not a whole {what}: {error}. Save it again from the tool.") from None
 

@@ -20,6 +20,8 @@ from headwater.model.text import encoding_of
 
 TAIL_BYTES = 512
 _SAMPLE_BYTES = 256 * 1024
+_ENDS_IN_A_RETURN = re.compile(rb"[^\r\n]*+\r++[^\n]")
+"""Of the first line, since a spreadsheet that ends its rows so keeps line feeds inside cells."""
 _JSON_DOCUMENT = re.compile(rb'\s*(\[\s*\{|\{\r?\n\s+"|\{\s*"results"\s*:)')
 
 
@@ -99,7 +101,7 @@ class LogFile:
         # A writer that keeps its place while its log is truncated leaves a hole at the start.
         while hole := len(ahead := stream.peek(1)) - len(ahead.lstrip(b"\0")):
             stream.read(hole)
-        if b"\n" not in ahead and b"\r" in ahead[:-1]:
+        if _ENDS_IN_A_RETURN.match(ahead):
             chunks = iter(lambda: stream.read(MEGABYTE), b"")
             return io.BufferedReader(_Piped(chunk.replace(b"\r", b"\n") for chunk in chunks))
         return stream

@@ -141,7 +141,7 @@ def headed_records(stream: IO[bytes], heading: re.Pattern[bytes]) -> Iterator[by
 
 def cells_of(record: str, separator: str = ",") -> list[str]:
     try:
-        return next(csv.reader((record,), delimiter=separator, strict=True), [])
+        return next(csv.reader((record,), delimiter=separator, skipinitialspace=True, strict=True), [])
     except csv.Error:
         raise BadRecord("This record is cut short, or has a stray quote. Export it again.") from None
 

@@ -13,7 +13,7 @@ from headwater.sql.lexer import scan
 _P6SPY = r"(\d{13}) ?\| ?(?:took )?-?\d+(?:ms)? ?\| ?(\w+) ?\| ?connection ?\d+"
 P6SPY_START = re.compile(_P6SPY.encode())
 LOG4JDBC_START = re.compile(rb"\b(?:jdbc\.sql(?:only|timing)|log4jdbc\.(?:log4j2|debug))\b")
-_P6SPY_HEADING = re.compile(_P6SPY + r"(?: ?\| ?url ([^|\n]*))?([|\n])")
+_P6SPY_HEADING = re.compile(_P6SPY + r"(?: ?\| ?url ([^|\n]*))?[ \r]*+([|\n])")
 _MULTI_LINE = b" | took "
 _LOG_LINE = (
     rb"\[?(?:\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d"
@@ -56,7 +56,8 @@ class P6Spy(_JdbcLog):
                 yield record
 
     def is_whole(self, record: bytes) -> bool:
-        return record.endswith((b";\n", b";\r\n") if _MULTI_LINE in record[:1000] else b"\n")
+        is_closed = _MULTI_LINE not in record[:1000] or record.rstrip().endswith(b";")
+        return is_closed and record.endswith(b"\n")
 
     def may_be_whole(self, record: bytes) -> bool:
         found = _P6SPY_HEADING.search(text := record.decode(errors="replace"))
@@ -125,7 +126,7 @@ def _database_at(url: str) -> Database:
 
 
 def _second_copy(both: str, separator: str) -> int:
-    start = re.split(r"[?|\n]", both[:40], maxsplit=1)[0]
+    start = re.split(r"[?|\n]", both[:40], maxsplit=1)[0].rstrip()
     return both.find(separator + start) if start else 0
 
 

@@ -47,6 +47,7 @@ class LogReader:
     clock: Callable[[], int]
     """Dates the records that carry no time."""
     fingerprints: Fingerprints = field(default_factory=Fingerprints)
+    progress: Callable[[LogReport], None] = lambda report: None
 
     def read(self, file: LogFile, format: LogFormat, *, is_growing: bool = False) -> LogReport:
         tally = Tally(self, format, str(file.path))
@@ -81,11 +82,14 @@ class LogReader:
             if is_last and (is_growing or not format.may_be_whole(record)):
                 tally.report.findings += [] if is_growing else [_unfinished(str(file.path), line + 1)]
                 break
-            tally.take(record, line + 1)
+            # A line past the limit comes in pieces, and the first speaks for them all.
+            if not tail or tail.endswith(b"\n") or b"\n" in record[:-1]:
+                tally.take(record, line + 1)
             offset, line = offset + len(record), line + record.count(b"\n")
             tail = (tail + record)[-TAIL_BYTES:]
             if tally.is_full and not format.is_cumulative:
                 send()
+                self.progress(tally.report)
         if format.lack and tally.report.records and not (saved or is_growing):
             message, place = "This log holds no statement.", str(file.path)
             tally.report.findings.append(Finding("log-empty", "warning", message, place, fix=format.lack))

@@ -29,20 +29,25 @@ class View:
     is_cumulative: bool = False
 
 
-def _text(row: Row, *columns: str) -> str:
+def _whole_text(row: Row, *columns: str) -> str:
     """From the first of the columns that has any."""
     for column in columns:
-        if (value := row.get(column)) not in (None, "", "NULL"):
+        if (value := row.get(column)) is not None and str(value).strip() not in ("", "NULL"):
             return str(value)
     return ""
 
 
+def _text(row: Row, *columns: str) -> str:
+    """SQL*Plus pads its columns, and people put a space after a comma."""
+    return _whole_text(row, *columns).strip()
+
+
 def _time(row: Row, *columns: str) -> int | None:
-    return instant_of(text) if (text := _text(row, *columns).strip()) else None
+    return instant_of(text) if (text := _text(row, *columns)) else None
 
 
 def _count(row: Row, column: str) -> int:
-    digits = _text(row, column).strip().removesuffix(".0").removesuffix(".00") or "1"
+    digits = _text(row, column).removesuffix(".0").removesuffix(".00") or "1"
     if re.fullmatch(r"\d(\.\d+)?[eE]\+?\d\d?", digits):
         digits = f"{float(digits):.0f}"
     digits = digits.translate(dict.fromkeys(map(ord, ",.' \xa0\u202f")))
@@ -59,7 +64,7 @@ def _pg_stat_statements(log: LogFormat, row: Row) -> Iterator[Execution]:
 
 
 def _v_sql(log: LogFormat, row: Row) -> Iterator[Execution]:
-    schema, sql = _text(row, "parsing_schema_name"), _text(row, "sql_fulltext", "sql_text")
+    schema, sql = _text(row, "parsing_schema_name"), _whole_text(row, "sql_fulltext", "sql_text")
     if schema.upper() in _ORACLE_OWN:
         return
     if not _text(row, "sql_fulltext") and len(sql.encode()) >= _SQL_TEXT_LENGTH:
@@ -70,15 +75,15 @@ def _v_sql(log: LogFormat, row: Row) -> Iterator[Execution]:
 
 def _unified_audit(log: LogFormat, row: Row) -> Iterator[Execution]:
     schema, sql = _text(row, "current_user", "dbusername"), _text(row, "sql_text").rstrip("\0")
-    if sql and _text(row, "return_code").strip() in ("", "0") and schema.upper() not in _ORACLE_OWN:
+    if sql and not _text(row, "return_code").strip("0.,") and schema.upper() not in _ORACLE_OWN:
         session = log.session(_text(row, "client_program_name"), _text(row, "dbusername"), "", (schema,))
         yield Execution(session, sql, _time(row, "event_timestamp_utc", "event_timestamp"))
 
 
 def _query_history(log: LogFormat, row: Row) -> Iterator[Execution]:
-    if _text(row, "execution_status").strip().upper() not in ("", "SUCCESS"):
+    if _text(row, "execution_status").upper() not in ("", "SUCCESS"):
         return
-    if len(sql := _text(row, "query_text")) >= _QUERY_TEXT_LENGTH:
+    if len(sql := _whole_text(row, "query_text")) >= _QUERY_TEXT_LENGTH:
         raise BadRecord("Snowflake keeps only 100,000 characters of a statement. Export ACCESS_HISTORY.")
     schemas = tuple(filter(None, [_text(row, "schema_name")]))
     session = log.session("", _text(row, "user_name"), _text(row, "database_name"), schemas)
