@@ -51,13 +51,10 @@ def test_a_small_sample_is_not_judged_and_null_keys_are_counted():
     [
         ("a.csv", "\ufeffname;id\r\nx;1\r\n\r\ny;2\r\n", "2 values in 2 records"),
         ("a.json", '[{"id": 1}, {"id": "1"}]', "1 value in 2 records"),
-        (
-            "a.csv",
-            "name,idd\nsecret,1\n",
-            "a.csv:1: the header needs one column called id. Did you mean idd?",
-        ),
-        ("a.csv", 'id\n"secret\n', "a.csv:2: this is not CSV"),
-        ("a.jsonl", '{"id": 1}\n{"id": secret}\n', "a.jsonl:2: this is not a JSON object"),
+        ("a.csv", "sep=;\nAll payments\n\nName;ID\nx;007\ny;7\n", "2 values in 2 records"),
+        ("a.csv", "name,idd\nsecret,1\n", "a.csv:1: no column has an expected name"),
+        ("a.csv", "id\n1,secret\n", "a.csv:2: this record cannot be read"),
+        ("a.jsonl", '{"id": 1}\n{"id": secret}\n', "a.jsonl:2: this record cannot be read"),
         ("a.jsonl", '{"other": "secret"}', "No record in the sample has id"),
     ],
 )

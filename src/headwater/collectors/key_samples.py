@@ -1,6 +1,5 @@
 """Candidate keys from a file or a stretch of a topic. This runs beside the data, and keeps no value."""
 
-import csv
 import io
 import json
 import time
@@ -16,58 +15,30 @@ import fastavro
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 from google.protobuf.json_format import MessageToDict
 
-from headwater.collectors.event_files import read_items
-from headwater.config.files import read_text
+from headwater.gate.files.reading import open_records
 from headwater.governance.keys.trial import key_bytes
 from headwater.kafka.clients import REQUEST_SECONDS, Connection
-from headwater.model.errors import HeadwaterError, InvalidInput, NotFound, Unavailable, did_you_mean
+from headwater.model.errors import HeadwaterError, InvalidInput, NotFound, Unavailable
+from headwater.model.fields import Field
 from headwater.schemas.base import Schema
 from headwater.schemas.protobuf import ProtobufSchema
 
 Keys = list[bytes | None]
 Decoder = Callable[[bytes], Any]
-_MAX_TABLE_MEGABYTES = 200
-_MAX_RECORD_MEGABYTES = 20
 _HARMLESS = (KafkaError._PARTITION_EOF, KafkaError.GROUP_AUTHORIZATION_FAILED)
 """The sampler joins no group, so it needs no right to one."""
 
 
 def keys_in_file(path: Path, key: Sequence[str], limit: int) -> Keys:
-    """Of the first `limit` records of JSON Lines, a JSON array, or CSV with a header."""
-    records = _rows(path, key) if path.suffix.lower() in (".csv", ".tsv") else _objects(path)
-    return [key_bytes(record, key) for record in islice(records, limit)]
-
-
-def _objects(path: Path) -> Iterator[Mapping[str, Any]]:
-    for item in read_items(path, _MAX_RECORD_MEGABYTES):
-        if not isinstance(item.value, dict):
-            raise InvalidInput(
-                f"{path}:{item.line}: this is not a JSON object. Give one record a line, in UTF-8."
-            )
-        yield item.value
-
-
-def _rows(path: Path, key: Sequence[str]) -> Iterator[Mapping[str, Any]]:
-    text = read_text(path, max_megabytes=_MAX_TABLE_MEGABYTES).lstrip("\n")
-    delimiter = max(",;\t|", key=text.partition("\n")[0].count)
-    rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        header = [name.strip() for name in next(rows, [])]
-        for name in key:
-            if header.count(name) != 1:
-                hint = (
-                    did_you_mean(name, set(header) - {name})
-                    or " Start the file with a row that names each column once."
-                )
-                raise InvalidInput(f"{path}:1: the header needs one column called {name}.{hint}")
-        for row in filter(any, rows):
-            if any(row[len(header) :]):
-                raise InvalidInput(
-                    f"{path}:{rows.line_num}: this row has more cells than the header. Quote its text."
-                )
-            yield dict(zip(header, row, strict=False))
-    except csv.Error:
-        raise InvalidInput(f"{path}:{rows.line_num}: this is not CSV. Check its quotes.") from None
+    """Of the first `limit` records of any file that `validate` reads."""
+    keys: Keys = []
+    with closing(open_records(path, [Field(name, "string") for name in key])) as file:
+        for row in islice(file, limit):
+            if not isinstance(row.record, Mapping):
+                place = f"{path}:{row.line}" if row.line else f"{path}, record {row.number}"
+                raise InvalidInput(f"{place}: this record cannot be read. Correct it or leave it out.")
+            keys.append(key_bytes(row.record, key))
+    return keys
 
 
 def keys_in_topic(
