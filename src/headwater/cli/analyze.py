@@ -7,7 +7,7 @@ import typer
 
 from headwater.cli.findings import ReportOption, StrictOption, exit_for, print_report
 from headwater.cli.options import BusOption
-from headwater.cli.output import remark, say
+from headwater.cli.output import remark, say, show_progress
 from headwater.collectors.code import analysis
 from headwater.collectors.code.analysis import FunctionReport, Report
 from headwater.model.errors import InvalidInput, NotFound, did_you_mean
@@ -38,7 +38,7 @@ def analyze(
     """Find the fields that Python, Java or Scala code reads, without running it."""
     if (reads or writes or job) and not record:
         raise InvalidInput("--reads, --writes and --job say how to add edges to the graph. Add --record.")
-    report = analysis.analyze(paths)
+    report = analysis.analyze(paths, lambda done, total: show_progress(f"{done:,} of {total:,} files"))
     if function:
         report.functions = [one for name in function for one in _called(name, report)]
     entry_points = [one for one in report.functions if function or not one.is_helper]

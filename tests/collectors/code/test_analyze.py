@@ -191,3 +191,9 @@ def test_a_class_reached_by_many_ways_is_searched_once(cli):
     )
     Path("job.py").write_text(f"class A0: pass\n{classes}def f(e):\n    return A40().missing, e['a']\n")
     assert cli("analyze", "job.py", "--format", "json").json["functions"][0]["reads"] == ["a"]
+
+
+@pytest.mark.parametrize("keeping", ["SEEN.append(e)", "global LAST; LAST = [e]"])
+def test_a_record_left_in_a_global_may_be_read_later(cli, keeping):
+    Path("job.py").write_text(f"SEEN, LAST = [], None\ndef f(e):\n    e['a']\n    {keeping}\n")
+    assert "it is stored for later" in cli("analyze", "job.py").out

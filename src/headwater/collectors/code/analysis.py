@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -109,14 +109,16 @@ class Followed:
         return [_input(readings[source], self) for source in self.parameters]
 
 
-def analyze(paths: Iterable[Path]) -> Report:
+def analyze(paths: Iterable[Path], progress: Callable[[int, int], None] = lambda *_: None) -> Report:
+    """`progress` is told how many files are done, and of how many."""
     project = Project()
     project.read(paths)
     if not project.modules and not project.findings:
         raise InvalidInput(f"There is nothing to analyze: no {', '.join(SUFFIXES)} file. Check the path.")
     reports: dict[object, FunctionReport] = {}
     called: set[object] = set()
-    for module in project.modules:
+    for done, module in enumerate(project.modules):
+        progress(done, len(project.modules))
         for node, name, followed in _everything_in(project, module):
             report = _report(name, module, getattr(node, "lineno", 1), followed)
             if name != TOP_LEVEL or report.reads or report.dynamic:
@@ -179,7 +181,9 @@ def _frozen(run: Interpreter, value: Value) -> Value:
 
 def _note_what_is_kept(run: Interpreter, receiver: Value | None) -> None:
     """A record that is left in an object or a global may be read by anything later."""
-    kept = [*run.modules.scope_of(run.scope.module).names.values()]
+    module = run.scope.module
+    names = run.modules.scope_of(module).names
+    kept = [names.get(name, UNKNOWN) for name in (*module.containers, *run.journal.stored_in(names))]
     kept += receiver.own.values() if isinstance(receiver, Table) else []
     kept += (Items([one for one in own.values() if is_whole(one)]) for own in run.assigned.values())
     held = origins(one for one in kept if isinstance(one, Items | Table))

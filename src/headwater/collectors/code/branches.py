@@ -18,6 +18,10 @@ class Journal:
             self._open[-1].setdefault((id(slots), key), (slots, slots.get(key, ABSENT)))
         slots[key] = value
 
+    def stored_in(self, slots: Slots) -> list[object]:
+        """The keys that the open branches have assigned to."""
+        return [key for changes in self._open for owner, key in changes if owner == id(slots)]
+
     def undone(self, branch: Branch) -> tuple[Changes, bool]:
         """Runs it, takes its assignments back, and gives them, with whether it left the function."""
         before: Changes = {}

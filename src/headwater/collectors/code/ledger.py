@@ -38,7 +38,6 @@ class Reading:
     fields: dict[str, Place] = field(default_factory=dict)
     unresolved: list[tuple[str, str, Place]] = field(default_factory=list)
     """The field within which it happened (empty for the record), why, and where."""
-    used_whole: bool = False
     is_record: bool = False
 
 
@@ -87,7 +86,6 @@ class Ledger:
         whole = {self.path_of(data) for data in self.whole if data.source is source}
         passed_through = _parents(touched) - whole
         reading = Reading(source, {p: touched[p] for p in sorted(touched) if p not in passed_through})
-        reading.used_whole = "" in whole
         for doubt, place in self.doubts.items():
             within = self.path_of(doubt.data) if doubt.data.source is source else None
             if within is not None and (not doubt.if_record or (is_record and not within)):

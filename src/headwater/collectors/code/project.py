@@ -10,7 +10,7 @@ from pathlib import Path
 
 from headwater.collectors.code.interpreter import Interpreter
 from headwater.collectors.code.run import GIVING_UP
-from headwater.collectors.code.values import Module, Scope, Value
+from headwater.collectors.code.values import Items, Module, Scope, Table, Value
 from headwater.config.files import MEGABYTE, unreadable
 from headwater.model.errors import InvalidInput, TooLarge
 from headwater.model.findings import Finding
@@ -76,6 +76,8 @@ class Project:
                     run.block([statement])
                 except GIVING_UP:
                     self.cut_short.add(module)
+            names = module.scope.names
+            module.containers = [name for name in names if isinstance(names[name], Items | Table)]
         return module.scope
 
     def jvm_member(self, name: str) -> Value | None:

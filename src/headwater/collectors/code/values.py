@@ -99,6 +99,8 @@ class Module(Value):
     """What the program's own decorators made of a function."""
     listeners: dict[object, dict[str, Value]] = field(default_factory=dict)
     """The settings of the decorators on each function, which may name its topics."""
+    containers: list[object] = field(default_factory=list)
+    """The globals that hold a list, a dictionary or an object once its top level has run."""
 
 
 @dataclass(frozen=True)
