@@ -89,7 +89,9 @@ def _post(url: str, body: bytes) -> bool:
         build_opener(_NoRedirects).open(request, timeout=_TIMEOUT).close()
     except HTTPError as answer:
         answer.close()
-        warn(f"the server answered {answer.code}. Check HEADWATER_URL and HEADWATER_TOKEN.")
+        is_busy = answer.code == 429 or answer.code >= 500
+        advice = "It will be tried again" if is_busy else "Check HEADWATER_URL and HEADWATER_TOKEN"
+        warn(f"the server answered {answer.code}. {advice}.")
         return answer.code in _REFUSALS
     return True
 

@@ -65,12 +65,6 @@ class Scanner:
         return connection, connection.admin(), Sampler()
 
 
-def scan_now(call: Call, name: str | None = None) -> Scanned:
-    """Scans a configured cluster from this process."""
-    name, cluster = call.settings.kafka.cluster(name)
-    return Scanner(cluster, name).scan(LocalClient(call), call.now)
-
-
 _scanners: dict[tuple[object, str], Scanner] = {}
 
 

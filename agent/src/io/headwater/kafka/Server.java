@@ -21,7 +21,9 @@ final class Server implements Destination {
     public boolean deliver(byte[] event) {
         try {
             int status = post(event);
-            if (status / 100 != 2) {
+            if (status == 429 || status >= 500) {
+                Log.warn("the server answered " + status + ". It will be tried again.");
+            } else if (status / 100 != 2) {
                 Log.warn("the server answered " + status + ". Check headwater.url and headwater.token.");
             }
             return status / 100 == 2 || REFUSALS.contains(status);
