@@ -2,14 +2,15 @@
 
 import json
 import socket
+from functools import partial
 
 import pytest
 from sqlalchemy import select
 
 from headwater.access.principals import Principal
 from headwater.access.tables import audit_log
-from headwater.model.errors import Forbidden
-from headwater.registry import deletion, queries, scopes
+from headwater.model.errors import Conflict, Forbidden
+from headwater.registry import batch, deletion, queries, registration, scopes
 from headwater.registry.errors import RegistryError
 from headwater.registry.records import Proposal
 from headwater.registry.registration import register as register_in
@@ -138,3 +139,22 @@ def test_media_types(http):
     )
     assert http.get("/").json() == {}
     assert http.get("/", headers={"Accept": "text/html"}, follow_redirects=False).headers["location"] == "/ui"
+
+
+def test_a_refusal_among_many_changes_undoes_only_itself(call):
+    def step(write, number):
+        registration.register(
+            write, call, Subject.parse(f"t{number}-value"), Proposal(schema=avro(f"f{number}"))
+        )
+        if number == 4:
+            raise Conflict("Refused after writing.")
+        return number
+
+    with call.store.write() as write:
+        outcomes = batch.each(write, [partial(step, write, number) for number in range(7)])
+    assert isinstance(outcomes.pop(4), Conflict) and outcomes == [0, 1, 2, 3, 5, 6]
+    stored = contents(call.store)
+    assert [(row[0], row[3]) for row in stored["registry_versions"]] == [
+        (f"t{number}-value", id) for id, number in enumerate(outcomes, 1)
+    ]
+    assert [row[3] for row in stored["audit_log"]].count("schema.registered") == 6

@@ -1,8 +1,8 @@
 """Many changes in one transaction. The audit record and the graph take a hundred nearly as fast as one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from headwater.model.errors import HeadwaterError
@@ -11,6 +11,7 @@ from headwater.store.direct import run
 
 T = TypeVar("T")
 _PENDING = "registry.pending"
+_MANY = 5
 
 
 def defer(write: Write, flush: Callable[[Write, list[T]], None], items: list[T]) -> None:
@@ -35,6 +36,24 @@ def batched(write: Write) -> Iterator[None]:
         by_flush[flush] += items
     for flush, items in by_flush.items():
         flush(write, items)
+
+
+def each(write: Write, steps: Sequence[Callable[[], T]]) -> list[T | HeadwaterError]:
+    """A step that is refused leaves nothing behind, and does not disturb the others."""
+    with batched(write):
+        if len(steps) >= _MANY:
+            # Refusals are rare, and a savepoint for each step is a sixth of its statements.
+            with suppress(HeadwaterError), attempt(write):
+                return [step() for step in steps]
+        return [_outcome(write, step) for step in steps]
+
+
+def _outcome(write: Write, step: Callable[[], T]) -> T | HeadwaterError:
+    try:
+        with attempt(write):
+            return step()
+    except HeadwaterError as error:
+        return error
 
 
 @contextmanager

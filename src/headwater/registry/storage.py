@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy import bindparam, delete, null, select, update
 
 from headwater.access.audit import Change, record_changes
 from headwater.access.call import Call
@@ -20,8 +20,12 @@ from headwater.store.database import Write
 from headwater.store.direct import Prepared
 
 _s = tables.schemas.c
-_SAME_CONTENT = Prepared(
-    select(_s.context, _s.id).where(_s.digest == bindparam("digest"), _s.content.is_not(None))
+_LAST_ID = select(tables.contexts.c.last_id).where(tables.contexts.c.name == bindparam("context"))
+# The context is compared afterwards, or a planner without statistics would read all of it.
+_SAME_CONTENT_AND_LAST_ID = Prepared(
+    select(_s.context, _s.id)
+    .where(_s.digest == bindparam("digest"), _s.content.is_not(None))
+    .union_all(_LAST_ID.with_only_columns(null(), tables.contexts.c.last_id))
 )
 _KEEP_HIGHER_ID = (
     "ON CONFLICT (name) DO UPDATE SET listed = true, last_id = CASE"
@@ -44,12 +48,12 @@ def _announce_all(write: Write, changes: list[Change]) -> None:
 
 def add_version(write: Write, subject: Subject, number: int, candidate: Candidate) -> Version:
     """Content that the context already knows keeps its id."""
-    rows = _SAME_CONTENT.rows(write.db, digest=candidate.digest)
+    rows = _SAME_CONTENT_AND_LAST_ID.rows(write.db, digest=candidate.digest, context=subject.context)
     known = min((id for context, id in rows if context == subject.context), default=None)
     stored = None if known is None else queries.schema_with_id(write.db, subject.context, known)
     if stored and stored.content:
         return _link(write, subject, number, stored.id, stored.guid, stored.content)
-    id = queries.last_id_in(write.db, subject.context) + 1
+    id = next((last for context, last in rows if context is None), 0) + 1
     if id > MAX_NUMBER:
         raise not_permitted(f"The context {subject.context} has used its last id. Use another context.")
     guid = guid_of(candidate.content)

@@ -6,12 +6,30 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
-from sqlalchemy import ARRAY, ColumnElement, Connection, Row, Select, Table, any_, bindparam, func, select
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    Boolean,
+    ColumnElement,
+    Connection,
+    Integer,
+    Row,
+    Select,
+    Table,
+    Text,
+    any_,
+    bindparam,
+    func,
+    select,
+)
 
 from headwater.store.direct import run
 
 T = TypeVar("T")
 _PARAMETERS_PER_QUERY = 5000
+_JSON_VALUES = select(func.json_each(bindparam("among")).table_valued("value").c.value).scalar_subquery()
+_MAX_DOCUMENT_BYTES = 32_000_000
+_CASTS: dict[type, str] = {BigInteger: "bigint", Integer: "integer", Boolean: "boolean", Text: "text"}
 
 
 def chunks(items: Iterable[T], size: int = _PARAMETERS_PER_QUERY) -> Iterator[list[T]]:
@@ -37,9 +55,7 @@ def _among(
 ) -> Select[*tuple[Any, ...]]:
     """Building a statement costs more than running it, so a hot caller keeps its query in a constant."""
     if is_sqlite:
-        return query.where(
-            column.in_(select(func.json_each(bindparam("among")).table_valued("value").c.value))
-        )
+        return query.where(column.in_(_JSON_VALUES))
     return query.where(column == any_(bindparam("among", type_=ARRAY(column.type))))
 
 
@@ -47,18 +63,36 @@ def insert_rows(db: Connection, table: Table, rows: Sequence[Sequence[Any]], on_
     """Rows are tuples in column order, less a counted `seq` key. Skipping the compiler triples the rate."""
     if not rows:
         return
-    statement = f"{_insert_into(table, db.dialect.name)} {on_conflict}"
+    statement = _insert_into(table, db.dialect.name, on_conflict)
     if len(rows) == 1:
         run(db, statement, tuple(rows[0]))
-    else:
-        db.exec_driver_sql(statement, [tuple(row) for row in rows])
+        return
+    # One statement cannot update a row twice, which the rows of an upsert may ask for.
+    if db.dialect.name != "sqlite" and "UPDATE" not in on_conflict and (whole := _insert_from_json(table)):
+        document = msgspec.json.encode(rows)
+        if len(document) < _MAX_DOCUMENT_BYTES:
+            run(db, f"{whole} {on_conflict}", (document.decode(),))
+            return
+    db.exec_driver_sql(statement, [tuple(row) for row in rows])
 
 
 @lru_cache(maxsize=256)
-def _insert_into(table: Table, dialect: str) -> str:
+def _insert_from_json(table: Table) -> str | None:
+    """For PostgreSQL, where each statement costs more than its row. None if JSON would alter a value."""
+    columns = [column for column in table.columns if column.name != "seq"]
+    if not all(type(column.type) in _CASTS for column in columns):
+        return None
+    names = ", ".join(f'"{column.name}"' for column in columns)
+    values = ", ".join(f"(value ->> {n})::{_CASTS[type(column.type)]}" for n, column in enumerate(columns))
+    rows = "jsonb_array_elements(%s::jsonb) WITH ORDINALITY ORDER BY ordinality"
+    return f"INSERT INTO {table.name} ({names}) SELECT {values} FROM {rows}"
+
+
+@lru_cache(maxsize=256)
+def _insert_into(table: Table, dialect: str, on_conflict: str) -> str:
     names = [f'"{column.name}"' for column in table.columns if column.name != "seq"]
     marks = ", ".join(["?" if dialect == "sqlite" else "%s"] * len(names))
-    return f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({marks})"
+    return f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({marks}) {on_conflict}"
 
 
 def insert_missing(db: Connection, table: Table, rows: Sequence[Sequence[Any]]) -> None:
@@ -66,7 +100,12 @@ def insert_missing(db: Connection, table: Table, rows: Sequence[Sequence[Any]]) 
 
 
 def upsert(db: Connection, table: Table, rows: Sequence[Sequence[Any]], only_if: str = "") -> None:
+    insert_rows(db, table, rows, _replacing(table, only_if))
+
+
+@lru_cache(maxsize=256)
+def _replacing(table: Table, only_if: str) -> str:
     keys = ", ".join(f'"{column.name}"' for column in table.primary_key)
     rest = ", ".join(f'"{c.name}" = excluded."{c.name}"' for c in table.columns if not c.primary_key)
     condition = f" WHERE {only_if}" if only_if else ""
-    insert_rows(db, table, rows, f"ON CONFLICT ({keys}) DO UPDATE SET {rest}{condition}")
+    return f"ON CONFLICT ({keys}) DO UPDATE SET {rest}{condition}"

@@ -2,27 +2,43 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, Select
+from sqlalchemy import Connection, SelectBase
 from sqlalchemy.exc import DBAPIError
+
+_MAX_CURSORS = 100
 
 
 def run(db: Connection, statement: str, parameters: Any = ()) -> list[Any]:
     """Plain tuples, in which SQLite gives booleans as integers. Failures are raised as SQLAlchemy's."""
     if not db.in_transaction():
         db.begin()
-    driver: Any = db.connection.driver_connection
+    pooled: Any = db.connection
     base_error = db.dialect.loaded_dbapi.Error
     try:
-        cursor = driver.execute(statement, parameters)
-        return list(cursor.fetchall()) if cursor.description else []
+        if db.dialect.name == "sqlite":
+            return list(pooled.driver_connection.execute(statement, parameters))
+        cursor = _cursor_for(pooled, statement).execute(statement, parameters)
+        rows: list[Any] = cursor.fetchall() if cursor.pgresult.nfields else []
+        cursor.pgresult.clear()
+        return rows
     except base_error as error:
         raise DBAPIError.instance(statement, None, error, base_error, hide_parameters=True) from error
+
+
+def _cursor_for(pooled: Any, statement: str) -> Any:
+    """A psycopg cursor that is given the same statement again keeps its converters."""
+    cursors = pooled.info.setdefault("cursors", {})
+    if statement not in cursors:
+        if len(cursors) >= _MAX_CURSORS:
+            cursors.clear()
+        cursors[statement] = pooled.driver_connection.cursor()
+    return cursors[statement]
 
 
 class Prepared:
     """A query that is compiled once for each kind of database. Its values are `bindparam`s."""
 
-    def __init__(self, query: Select[*tuple[Any, ...]]) -> None:
+    def __init__(self, query: SelectBase) -> None:
         self._query = query
         self._compiled: dict[str, tuple[str, dict[str, Any], list[str] | None]] = {}
 

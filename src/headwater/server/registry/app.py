@@ -1,6 +1,7 @@
 """Runs the protocol's routes: reads from a cache or a snapshot, writes in shared transactions."""
 
 from dataclasses import replace
+from functools import partial
 from time import monotonic
 from typing import NamedTuple
 from urllib.parse import parse_qs
@@ -21,7 +22,6 @@ from headwater.server.registry.asks import Ask
 from headwater.server.registry.freshness import Freshness
 from headwater.server.registry.routing import Reader, Route, Router, Writer
 from headwater.server.site import Site, principal_of
-from headwater.store.database import Write
 from headwater.store.grouped import GroupCommit
 
 MEDIA_TYPE = "application/vnd.schemaregistry.v1+json"
@@ -32,6 +32,8 @@ _ENTRY_OVERHEAD = 300
 _BURST_SECONDS = 1
 _OFFERED = (MEDIA_TYPE.encode(), b"application/vnd.schemaregistry+json", b"application/json")
 _CODES: dict[type, int] = {TooLarge: Code.TOO_LARGE, HeadwaterError: Code.STORE}
+
+_Read = tuple[int, bytes | Response | None]
 
 
 class _Cached(NamedTuple):
@@ -50,6 +52,8 @@ class RegistryApp:
         self._freshness = Freshness(self._store)
         self._lane = site.lanes.registry
         self._writes = GroupCommit(self._write_group, max_group=100)
+        self._quick_reads = GroupCommit(self._read_group, max_group=50)
+        site.closing.callback(self._quick_reads.close)
         site.closing.callback(self._freshness.close)
         site.closing.callback(self._writes.close)
 
@@ -72,7 +76,10 @@ class RegistryApp:
     async def _answer(self, scope: Scope, receive: Receive) -> bytes | Response:
         route, ask = await self._parse(scope, receive)
         if route.read and not (route.write and self._likely_new(ask)):
-            state, reply = await self._lane.run(self._read, route.read, ask)
+            if _is_quick(route, ask):
+                state, reply = await self._quick_reads.submit_async((route.read, ask))
+            else:
+                state, reply = await self._lane.run(self._read, route.read, ask)
             if route.method == "GET" and ask.call.principal.may("reader") and isinstance(reply, bytes):
                 self._remember((scope["raw_path"], scope["query_string"]), _Cached(state, reply))
             if reply is not None:
@@ -82,7 +89,7 @@ class RegistryApp:
 
     def _likely_new(self, ask: Ask) -> bool:
         """In a burst of changes, looking first only doubles the work. Slow parsing stays out of the lock."""
-        return monotonic() < self._burst_ends and len(ask.sent) < SMALL and b"PROTOBUF" not in ask.sent
+        return monotonic() < self._burst_ends and _parses_quickly(ask)
 
     async def _parse(self, scope: Scope, receive: Receive) -> tuple[Route, Ask]:
         try:
@@ -103,10 +110,26 @@ class RegistryApp:
             limits.admit(ask, db, route.policy)
             return replace(ask, call=pinned(ask.call, db))
 
-    def _read(self, read: Reader, ask: Ask) -> tuple[int, bytes | Response | None]:
+    def _read(self, read: Reader, ask: Ask) -> _Read:
+        [outcome] = self._read_group([(read, ask)])
+        if isinstance(outcome, HeadwaterError):
+            raise outcome
+        return outcome
+
+    def _read_group(self, group: list[tuple[Reader, Ask]]) -> list[_Read | HeadwaterError]:
+        """Opening a snapshot costs more than most questions, so those that wait together share one."""
+        outcomes: list[_Read | HeadwaterError] = []
         with self._store.read() as db:
-            reply = read(ask, db)
-            return (0, None) if reply is None else (state_of(db), _encoded(reply))
+            state = state_of(db)
+            for read, ask in group:
+                try:
+                    reply = read(ask, db)
+                    outcomes.append((state, None if reply is None else _encoded(reply)))
+                except HeadwaterError as error:
+                    outcomes.append(error)
+            # A rollback would make psycopg forget its prepared statements.
+            db.commit()
+        return outcomes
 
     def _remember(self, key: tuple[bytes, bytes], entry: _Cached) -> None:
         self._cached_bytes += sum(map(len, key)) + len(entry.body) + _ENTRY_OVERHEAD
@@ -117,8 +140,7 @@ class RegistryApp:
 
     def _write_group(self, group: list[tuple[Writer, Ask]]) -> list[object]:
         with self._store.write() as write:
-            with batch.batched(write):
-                outcomes = [_attempt(write, step, ask) for step, ask in group]
+            outcomes = batch.each(write, [partial(step, ask, write) for step, ask in group])
             changed = state_of(write.db) == write.version
         self._burst_ends = monotonic() + _BURST_SECONDS if changed else 0
         return outcomes
@@ -130,13 +152,15 @@ def error_response(error: HeadwaterError) -> Response:
     return Response(body, int(str(int(code))[:3]), media_type=MEDIA_TYPE)
 
 
-def _attempt(write: Write, step: Writer, ask: Ask) -> object:
-    """A refusal leaves nothing behind, and does not disturb the rest of its group."""
-    try:
-        with batch.attempt(write):
-            return step(ask, write)
-    except HeadwaterError as error:
-        return error
+def _is_quick(route: Route, ask: Ask) -> bool:
+    """What serializers ask: one schema, as it is stored. Anything slower would hold up its group."""
+    if route.method == "GET":
+        return ("id" in ask.path or "version" in ask.path) and "format" not in ask.query
+    return route.write is not None and _parses_quickly(ask)
+
+
+def _parses_quickly(ask: Ask) -> bool:
+    return len(ask.sent) < SMALL and b"PROTOBUF" not in ask.sent
 
 
 def _encoded(reply: object) -> bytes | Response:

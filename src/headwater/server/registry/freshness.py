@@ -7,6 +7,7 @@ from headwater.registry.queries import state_of
 from headwater.store.database import Store
 
 _STATE = "SELECT coalesce(max(version), 0) FROM registry_state"
+_PATIENCE_SECONDS = 5
 
 
 class Freshness:
@@ -35,9 +36,7 @@ class Freshness:
         while self._waiting:
             waiting, self._waiting = self._waiting, []
             try:
-                # An open SQLite reader never waits, and answers sooner than a thread could be woken.
-                inline = self._store.is_sqlite and self._connection is not None
-                state = self._read() if inline else await asyncio.to_thread(self._read)
+                state = await self._ask()
             except Exception as error:
                 for answer in waiting:
                     if not answer.done():
@@ -47,18 +46,46 @@ class Freshness:
                     if not answer.done():
                         answer.set_result(state)
 
-    def _read(self) -> int:
+    async def _ask(self) -> int:
+        """On the event loop, since a thread would wait for the interpreter while the loop is busy."""
         if self._connection is not None:
             try:
-                return int(self._connection.execute(_STATE).fetchall()[0][0])
-            except self._store.engine.dialect.loaded_dbapi.Error:
+                if self._store.is_sqlite:
+                    # An open SQLite reader never waits.
+                    return int(self._connection.execute(_STATE).fetchall()[0][0])
+                async with asyncio.timeout(_PATIENCE_SECONDS):
+                    return await _ask_postgres(self._connection.pgconn)
+            except (self._store.engine.dialect.loaded_dbapi.Error, OSError):
                 self.close()
-        # The ordinary way names any failure, and leaves a connection that is known to work.
+        return await asyncio.to_thread(self._connect)
+
+    def _connect(self) -> int:
+        """The ordinary way names any failure, and leaves a connection that is known to work."""
         with self._store.read() as db:
             state = state_of(db)
         pooled = self._store.engine.raw_connection()
         self._connection = pooled.driver_connection
         pooled.detach()
-        if not self._store.is_sqlite:
-            self._connection.autocommit = True
         return state
+
+
+async def _ask_postgres(connection: Any) -> int:
+    """Through libpq's calls that never block. Outside a transaction, each query sees the latest commit."""
+    loop, readable, socket = asyncio.get_running_loop(), asyncio.Event(), connection.socket
+    connection.send_query(_STATE.encode())
+    loop.add_reader(socket, readable.set)
+    try:
+        results = []
+        while True:
+            while connection.is_busy():
+                await readable.wait()
+                readable.clear()
+                connection.consume_input()
+            if (result := connection.get_result()) is None:
+                break
+            results.append(result)
+    finally:
+        loop.remove_reader(socket)
+    if [result.ntuples for result in results] != [1]:
+        raise ConnectionError
+    return int(results[0].get_value(0, 0))
