@@ -72,11 +72,17 @@ def run_if_due(call: Call, task: Task) -> Outcome:
 def working(call: Call, tasks: Sequence[Task]) -> Iterator[None]:
     """Runs each task as it falls due, in a thread of its own. Leaving waits for runs in progress."""
 
+    failing: set[str] = set()
+
     def attempt(task: Task) -> None:
         try:
-            run_if_due(call, task)
+            if run_if_due(call, task) == "ran":
+                failing.discard(task.name)
         except Exception as error:
-            log_fault(f"Scheduling {task.name}", error)
+            # Said once for each outage: twice a second for each task would help to fill a disk.
+            if task.name not in failing:
+                log_fault(f"Scheduling {task.name}", error)
+            failing.add(task.name)
 
     with _repeating([partial(attempt, task) for task in tasks], _POLL_SECONDS):
         yield

@@ -14,6 +14,7 @@ from msgspec import Struct
 from headwater.access.call import Call
 from headwater.model.errors import Unavailable
 from headwater.model.time import format_instant
+from headwater.store.failures import NO_ROOM
 
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -118,4 +119,5 @@ def _decoded(line: bytes, place: str) -> Checkpoint:
 
 
 def _unusable(call: Call, error: OSError) -> Unavailable:
-    return Unavailable(f"{file_of(call).parent} cannot be used: {error.strerror}. Check audit.checkpoints.")
+    next_move = "Free some space." if error.errno in NO_ROOM else "Check audit.checkpoints."
+    return Unavailable(f"{file_of(call).parent} cannot be used: {error.strerror}. {next_move}")

@@ -16,10 +16,11 @@ from headwater.access.operations import API_PREFIX
 from headwater.access.tokens import wait_for_servers
 from headwater.access.verification import sign_afresh
 from headwater.cli.output import FormatOption, print_json, remark, say
-from headwater.model.errors import Conflict, InvalidInput
+from headwater.model.errors import Conflict, InvalidInput, Unavailable
 from headwater.store import backup as copying
 from headwater.store.archive import reading
 from headwater.store.database import Write
+from headwater.store.failures import NO_ROOM
 
 
 def backup(
@@ -61,7 +62,13 @@ def restore(
             record_change(write, call.principal, "store.restored", "store", detail)
 
         copied = copying.restore(call.store, archive, replace=replace, finish=audit)
-        sign_afresh(call, f"restored from {file.name}")
+        try:
+            sign_afresh(call, f"restored from {file.name}")
+        except Unavailable as error:
+            raise Unavailable(
+                f"The store was restored, but its audit log is not signed. {error} "
+                "Then run: headwater audit checkpoint --restart REASON"
+            ) from None
     wait_for_servers()
     if style == "json":
         print_json(copied)
@@ -85,7 +92,10 @@ def _replacing(file: Path) -> Iterator[IO[bytes]]:
                 os.fsync(draft.fileno())
             path.replace(target)
     except OSError as error:
-        raise InvalidInput(f"{file} cannot be written: {error.strerror}. Check its folder.") from None
+        next_move = (
+            "Free some space, or choose another disk." if error.errno in NO_ROOM else "Check its folder."
+        )
+        raise InvalidInput(f"{file} cannot be written: {error.strerror}. {next_move}") from None
 
 
 def _is_replaceable(file: Path) -> bool:

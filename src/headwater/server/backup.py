@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import IO
 
 from starlette.requests import Request
@@ -11,6 +12,7 @@ from headwater.access.audit import record_read
 from headwater.access.call import Call
 from headwater.access.operations import API_PREFIX
 from headwater.config.files import MEGABYTE
+from headwater.model.errors import Unavailable
 from headwater.server.openapi import Route
 from headwater.server.site import Site
 from headwater.store.backup import back_up
@@ -33,9 +35,17 @@ def install(site: Site) -> None:
 def _spool(call: Call) -> IO[bytes]:
     """A slow client must not hold a snapshot of the store open."""
     record_read(call, "backup", "store")
-    file = tempfile.TemporaryFile(dir=call.home.folder())  # noqa: SIM115 (_pieces closes it)
-    back_up(call.store, file)
-    file.seek(0)
+    try:
+        with ExitStack() as unfinished:
+            file = unfinished.enter_context(tempfile.TemporaryFile(dir=call.home.folder()))
+            back_up(call.store, file)
+            file.seek(0)
+            unfinished.pop_all()
+    except OSError as error:
+        raise Unavailable(
+            f"The server cannot hold the backup in its home folder: {error.strerror}. "
+            "Free some space there, or run headwater backup beside the store, without HEADWATER_URL."
+        ) from None
     return file
 
 

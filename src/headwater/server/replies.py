@@ -10,6 +10,7 @@ from headwater.access.faults import log_fault
 from headwater.access.retries import NOT_STARTED
 from headwater.model.errors import HeadwaterError, InvalidInput, Unavailable
 from headwater.server.lanes import Overloaded
+from headwater.store.failures import NO_ROOM
 
 ErrorResponse = Callable[[HeadwaterError], Response]
 
@@ -41,4 +42,6 @@ def presentable(error: Exception) -> HeadwaterError:
     if isinstance(error, OverflowError | DataError):
         return InvalidInput("A value in the request is outside what the store can hold. Use a smaller one.")
     log_fault("A request", error)
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
+        return Unavailable(f"The server cannot write a file: {error.strerror}. Free some space on its disk.")
     return HeadwaterError(f"Headwater has a fault ({type(error).__name__}). Report it with the server's log.")

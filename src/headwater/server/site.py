@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.metadata import version
+from time import monotonic
 from typing import Any
 
 from fastapi import FastAPI
@@ -15,8 +16,9 @@ from starlette.routing import Match
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from headwater.access.call import Call
+from headwater.access.faults import log_fault
 from headwater.access.principals import Principal
-from headwater.model.errors import InvalidInput
+from headwater.model.errors import HeadwaterError, InvalidInput, Unavailable
 from headwater.server.credentials import Credentials
 from headwater.server.denials import Denials
 from headwater.server.lanes import Lane, Lanes, Overloaded
@@ -33,6 +35,7 @@ from headwater.server.replies import (
 )
 
 HOME_PAGE = "/ui"
+_QUIET_SECONDS = 60
 _PRIVATE = [(b"cache-control", b"no-store"), (b"x-content-type-options", b"nosniff")]
 _ROUTING_PROBLEMS = {404: "No route has this path.", 405: "This route does not take that method."}
 
@@ -64,6 +67,7 @@ class Site:
         self.lanes = Lanes(call.settings)
         self.closing.callback(self.lanes.close)
         limit = call.settings.server.rate_limit
+        self._quiet_until = 0.0
         self._rates = Rates(limit) if limit else None
         self._main = _Mount(self._unlisted, error_response, "browse", self.lanes.gets)
         self._mounts: dict[str, _Mount] = {}
@@ -129,6 +133,7 @@ class Site:
         except Exception as error:
             shown = presentable(error)
             await self.denials.note(scope, shown)
+            self._log_outage(shown)
             if not started:
                 response = mount.error_response(shown)
                 response.headers.update(retry_headers(shown))
@@ -138,6 +143,12 @@ class Site:
         finally:
             if entered:
                 entered.leave(scope)
+
+    def _log_outage(self, error: HeadwaterError) -> None:
+        """Otherwise only the clients would know that the disk is full or the server overloaded."""
+        if isinstance(error, Unavailable) and monotonic() >= self._quiet_until:
+            self._quiet_until = monotonic() + _QUIET_SECONDS
+            log_fault("A request", error)
 
     async def _unlisted(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Mostly a 404 or a 405. A route that was put here without a policy is for administrators only."""

@@ -5,8 +5,9 @@ from typing import IO, Any
 
 from msgspec import Struct
 from sqlalchemy import Connection, MetaData, Table, create_engine, func, inspect, select, update
+from sqlalchemy.exc import DBAPIError
 
-from headwater.model.errors import Conflict, InvalidInput, Unavailable
+from headwater.model.errors import Conflict, InvalidInput
 from headwater.store import migrations
 from headwater.store.archive import ArchiveReader, Header, TableStart, writing
 from headwater.store.database import Store, Write
@@ -115,8 +116,8 @@ def _load(db: Connection, table: Table, columns: list[str], archive: ArchiveRead
     except (driver.IntegrityError, driver.DataError, OverflowError) as error:
         # The driver's own words would quote the row.
         raise archive.damaged(f"a row of {table.name} was refused ({type(error).__name__})") from None
-    except driver.OperationalError:
-        raise Unavailable("The store failed, and nothing was restored. Check that it has room.") from None
+    except driver.Error as error:
+        raise DBAPIError.instance(None, None, error, driver.Error) from None
 
 
 def _insert(db: Connection, table: Table, columns: list[str], rows: Iterable[tuple[Any, ...]]) -> int:

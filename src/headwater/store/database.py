@@ -6,18 +6,25 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, select, update
-from sqlalchemy.exc import DatabaseError, OperationalError
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from headwater.model import time
 from headwater.model.errors import Unavailable
-from headwater.store import migrations
-from headwater.store.engines import open_engine
+from headwater.store import failures, migrations
+from headwater.store.direct import run
+from headwater.store.engines import LOCK_WAIT_SECONDS, open_engine
 from headwater.store.tables import store_state
 
+_BUSY = "The store is busy. Try again shortly."
 _STATE = select(store_state.c.version, store_state.c.written_at)
 _LOCK_STATE = _STATE.with_for_update()
 _SET_STATE = update(store_state)
+# Writers look rows up by key. A plan that was prepared while a table was small would go on scanning it.
+_POSTGRES_WRITER = (
+    "SELECT set_config('lock_timeout', %s, true), set_config('enable_seqscan', 'off', true),"
+    " set_config('jit', 'off', true)"
+)
 
 
 @dataclass(frozen=True)
@@ -52,9 +59,11 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Write]:
         """One durable transaction. No other writer runs meanwhile, so versions are in commit order."""
-        with self._turn, self._failures_named(), self.engine.begin() as db:
+        with self._own_turn(), self._failures_named(), self.engine.begin() as db:
             if self.is_sqlite:
-                db.exec_driver_sql("BEGIN IMMEDIATE")
+                run(db, "BEGIN IMMEDIATE")
+            else:
+                run(db, _POSTGRES_WRITER, (f"{LOCK_WAIT_SECONDS}s",))
             version, written_at = db.execute(_LOCK_STATE).one()
             write = Write(db, version + 1, max(self.clock(), written_at + 1))
             db.execute(_SET_STATE, {"version": write.version, "written_at": write.now})
@@ -67,21 +76,27 @@ class Store:
             yield db
 
     @contextmanager
+    def _own_turn(self) -> Iterator[None]:
+        if not self._turn.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise Unavailable(_BUSY)
+        try:
+            yield
+        finally:
+            self._turn.release()
+
+    @contextmanager
     def _failures_named(self) -> Iterator[None]:
         try:
             yield
         except PoolTimeout:
-            raise Unavailable("The store is busy. Try again shortly.") from None
-        except DatabaseError as error:
-            # SQLite reports a damaged file with the bare class; other subclasses are faults of ours.
-            if not isinstance(error, OperationalError) and type(error) is not DatabaseError:
-                raise
-            url = self.engine.url
-            place = url.database if self.is_sqlite else f"{url.host}:{url.port or 5432}/{url.database}"
-            cause = str(error.orig).partition("\n")[0]
-            raise Unavailable(
-                f"The store at {place} cannot be used: {cause}. Check that it is reachable and has room."
-            ) from error
+            raise Unavailable(_BUSY) from None
+        except DBAPIError as error:
+            if failures.code_of(error) == failures.NOT_THE_PRIMARY:
+                # After a failover the pool still leads to the old primary. New connections find the new one.
+                self.engine.dispose()
+            if named := failures.unavailable(self.engine.url, error):
+                raise named from error
+            raise
 
 
 def version_of(db: Connection) -> int:

@@ -8,7 +8,22 @@ from sqlalchemy.exc import ArgumentError
 from headwater.model.errors import InvalidInput, missing_extra
 
 LOCK_WAIT_SECONDS = 60
-_PRAGMAS = ("synchronous=FULL", "secure_delete=ON", "cache_size=-32000", "wal_autocheckpoint=4000")
+_PRAGMAS = (
+    "synchronous=FULL",
+    "secure_delete=ON",
+    "cache_size=-32000",
+    "wal_autocheckpoint=4000",
+    "journal_size_limit=64000000",
+)
+# Left to the system, a host that vanishes in a failover is waited for from a quarter of an hour to two hours.
+_LIBPQ_DEFAULTS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 15,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+    "application_name": "headwater",
+}
 
 
 def open_engine(address: str) -> Engine:
@@ -23,7 +38,8 @@ def open_engine(address: str) -> Engine:
         return engine
     try:
         url = url.set(drivername="postgresql+psycopg")
-        return create_engine(url, connect_args={"connect_timeout": 5}, pool_pre_ping=True, **options)
+        unstated = {name: value for name, value in _LIBPQ_DEFAULTS.items() if name not in url.query}
+        return create_engine(url, connect_args=unstated, pool_pre_ping=True, **options)
     except ImportError:
         raise missing_extra("A PostgreSQL store", "postgres") from None
 
