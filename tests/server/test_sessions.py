@@ -6,9 +6,11 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from headwater.access.oidc import Provider
+from headwater.access.oidc import Provider, person_in
 from headwater.access.tokens import create_token, revoke_token, rotate_token
 from headwater.access.trail import list_audit
+from headwater.config.access import Oidc
+from headwater.model.errors import Unauthenticated
 from tests.support.access import bearer, with_access
 from tests.support.needs import free_port
 from tests.support.oidc import SECRET, log_in, running_provider
@@ -165,3 +167,32 @@ def test_the_id_token_is_checked(behind, monkeypatch, fault):
     monkeypatch.setattr(Provider, "_ask", altered)
     with behind() as http:
         assert http.get(come_back(http, "ann")).status_code == (401 if fault else 303)
+
+
+@on_sqlite
+def test_the_client_names_itself_once_and_a_busy_provider_is_no_refusal(behind, call, monkeypatch):
+    send, redeemed = httpx.request, []
+
+    def busy_token_endpoint(method, url, **request):
+        if method == "GET":
+            return send(method, url, **request)
+        redeemed.append(request)
+        return httpx.Response(429, json={"error": "too_many_requests"})
+
+    monkeypatch.setattr(httpx, "request", busy_token_endpoint)
+    with behind() as http:
+        reply = http.get(come_back(http, "ann"), headers={"Accept": "text/html"})
+    assert (reply.status_code, reply.headers["Retry-After"], list_audit(call, "denied").records) == (
+        503,
+        "1",
+        [],
+    )
+    assert redeemed[0]["auth"] and not {"client_id", "client_secret"} & set(redeemed[0]["data"])
+
+
+def test_groups_that_are_only_linked_to_are_not_taken_for_none():
+    claims = {"email": "ann@example.com", "_claim_names": {"groups": "src1"}}
+    settings = Oidc("https://id.example.com", "headwater")
+    with pytest.raises(Unauthenticated, match="left out your groups"):
+        person_in(claims, settings)
+    assert person_in(claims | {"groups": ["a"]}, settings).groups == ("a",)

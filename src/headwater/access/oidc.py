@@ -68,13 +68,14 @@ class Provider:
     def _redeem(self, attempt: Attempt, callback: str, code: str) -> dict[str, Any]:
         client, secret = self._settings.client_id, self._settings.client_secret
         form = {"grant_type": "authorization_code", "code": code, "redirect_uri": callback}
-        form |= {"code_verifier": attempt.verifier, "client_id": client}
+        form["code_verifier"] = attempt.verifier
         endpoint, auth = self._endpoint("token_endpoint"), None
         methods = self._discovered.get("token_endpoint_auth_methods_supported") or ["client_secret_basic"]
-        if secret and "client_secret_basic" in methods:
+        if secret and "client_secret_basic" in _texts(methods):
+            # Okta refuses a client that is named in the form as well.
             auth = (quote(client, safe=""), quote(secret.reveal(), safe=""))
-        elif secret:
-            form["client_secret"] = secret.reveal()
+        else:
+            form |= {"client_id": client} | ({"client_secret": secret.reveal()} if secret else {})
         return self._ask("POST", endpoint, data=form, auth=auth)
 
     def _verified(self, token: str, nonce: str) -> dict[str, Any]:
@@ -125,11 +126,15 @@ class Provider:
         try:
             reply = httpx.request(method, url, verify=trust, timeout=_TIMEOUT_SECONDS, **request)
             body = reply.json()
-        except (httpx.HTTPError, ValueError) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError, RecursionError) as error:
             raise Unavailable(
                 f"The identity provider gave no usable answer ({type(error).__name__}). "
                 "Try again, or ask an admin to check access.oidc."
             ) from None
+        if reply.status_code == 429 or reply.is_server_error:
+            raise Unavailable(
+                f"The identity provider is busy or down ({reply.status_code}). Try again shortly."
+            )
         if reply.is_success and isinstance(body, dict):
             return body
         raise refusal(body.get("error") if isinstance(body, dict) else None)
@@ -152,6 +157,13 @@ def person_in(claims: dict[str, Any], settings: Oidc) -> Person:
         if claims.get("email_verified") in (False, "false"):
             raise Unauthenticated("The identity provider has not verified your email address. Verify it.")
         name = name.lower()
+    elsewhere = claims.get("_claim_names")
+    if isinstance(elsewhere, dict) and settings.groups_claim in elsewhere.keys() - claims.keys():
+        # Going on without them would lift every rule that denies something to a group.
+        raise Unauthenticated(
+            "The identity provider left out your groups, as Entra ID does past 200. "
+            "Ask an admin to have it send only the groups that are assigned to this application."
+        )
     groups, regions = (_texts(_claim(claims, key)) for key in (settings.groups_claim, settings.region_claim))
     return Person(name, groups, regions)
 
