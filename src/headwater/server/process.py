@@ -5,6 +5,7 @@ import gc
 import logging
 import multiprocessing
 import os
+import resource
 import socket
 import threading
 import time
@@ -140,6 +141,7 @@ def _check_port(family: socket.AddressFamily, address: str, port: int) -> None:
 def _start_worker(*, loopback: bool) -> Site:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     log_to_stderr()
+    _allow_open_files()
     call = Call.local()
     site = create_app(call, loopback=loopback)
     site.closing.callback(_sign_last_records, call)
@@ -147,6 +149,14 @@ def _start_worker(*, loopback: bool) -> Site:
     site.closing.enter_context(reading_bus(call))
     calm_the_collector()
     return site
+
+
+def _allow_open_files() -> None:
+    """At the usual limit of 1,024, connections would leave none for the store long before any was refused."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 2 * MAX_CONNECTIONS if hard == resource.RLIM_INFINITY else min(2 * MAX_CONNECTIONS, hard)
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def _sign_last_records(call: Call) -> None:
@@ -159,7 +169,8 @@ def _sign_last_records(call: Call) -> None:
 def calm_the_collector() -> None:
     """Requests make many short-lived objects and few cycles, so the collector can run far less often."""
     gc.freeze()
-    gc.set_threshold(20_000)
+    # At ten and ten, the cycles that outlive a request would pile up for a quarter of an hour.
+    gc.set_threshold(20_000, 2, 2)
 
 
 def _end_with_parent() -> None:
