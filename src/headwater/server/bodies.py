@@ -24,6 +24,7 @@ GRACE_SECONDS, MIN_BYTES_A_SECOND = 30.0, 50_000
 _QUOTED_VALUE = re.compile(r"(Invalid (?:enum )?value) .*?( - at `\$[^`]*`)?", re.DOTALL)
 _ODD_KEY = re.compile(r"(Object contains unknown field) `(?!\w{1,40}`).*?( - at `\$[^`]*`)?", re.DOTALL)
 _GZIP_PIECE = 16_384
+_FEW_VALUES, _MIN_BYTES_A_VALUE = 2_000_000, 10
 
 
 class UnsupportedEncoding(InvalidInput):
@@ -96,7 +97,7 @@ def _gunzip(body: bytes, max_megabytes: int) -> bytes:
 
 def decode_json(body: bytes, kind: Any = Any) -> Any:
     """Refuses deep nesting, and text that one of the stores could not hold."""
-    check_depth(body)
+    check_shape(body)
     if b"\\u0000" in body and b"\\u0000" in body.replace(b"\\\\", b""):
         raise InvalidInput("The JSON holds a NUL character. Remove it.")
     return parse_json(body, kind)
@@ -105,6 +106,18 @@ def decode_json(body: bytes, kind: Any = Any) -> Any:
 def parse_json(body: bytes, kind: Any) -> Any:
     with explained("The body"):
         return msgspec.json.decode(body.removeprefix(BOM_UTF8), type=kind)
+
+
+def check_shape(body: bytes) -> None:
+    check_values(body)
+    check_depth(body)
+
+
+def check_values(body: bytes) -> None:
+    """Each value becomes an object of some 70 bytes, so a body of tiny ones would take gigabytes."""
+    allowed = max(_FEW_VALUES, len(body) // _MIN_BYTES_A_VALUE)
+    if len(body) > allowed and sum(map(body.count, b",[{")) > allowed:
+        raise TooLarge(f"The JSON holds more than {allowed:,} commas and opening brackets. Split it.")
 
 
 @contextmanager

@@ -14,8 +14,7 @@ from headwater.access.principals import Principal
 from headwater.lineage.facts import Observation
 from headwater.lineage.intake import prepare, record
 from headwater.model.errors import HeadwaterError, TooLarge, Unavailable
-from headwater.model.nesting import check_depth
-from headwater.server.bodies import SMALL, parse_json, read_body
+from headwater.server.bodies import SMALL, check_shape, check_values, parse_json, read_body
 from headwater.server.openapi import Route
 from headwater.server.replies import json_response, presentable
 from headwater.server.site import Site
@@ -77,9 +76,7 @@ class _Intake:
 
     async def batch(self, request: Request) -> Response:
         call, body = await self._read(request)
-        events: list[Raw] = await self._sized(len(body), lambda: parse_json(body, list[Raw]))
-        if len(events) > MAX_BATCH:
-            raise TooLarge(f"The batch holds more than {MAX_BATCH:,} events. Split it.")
+        events = await self._sized(len(body), lambda: _events_in(body))
         errors: dict[int, HeadwaterError] = {}
         for step in chunks(enumerate(events), _STEP):
             errors |= await self._take(call, step)
@@ -110,9 +107,17 @@ class _Intake:
         return work() if size < SMALL else await self._site.lanes.intake.run(work)
 
 
+def _events_in(batch: bytes) -> list[Raw]:
+    check_values(batch)
+    events: list[Raw] = parse_json(batch, list[Raw])
+    if len(events) > MAX_BATCH:
+        raise TooLarge(f"The batch holds more than {MAX_BATCH:,} events. Split it.")
+    return events
+
+
 def _prepared(call: Call, event: bytes) -> _Sent:
     """A NUL in a facet that is not kept does no harm, so that check is left to `prepare`."""
-    check_depth(event)
+    check_shape(event)
     return call.principal, prepare(call, parse_json(event, Any))
 
 
