@@ -24,15 +24,15 @@ from headwater.incidents.model import Problem
 from headwater.incidents.operations import report_problem
 from headwater.lineage.intake import ingest
 from headwater.privacy.certificate.signing import check
-from tests.support.browser import running_chromium, settle
+from tests.support.browser import settle
 from tests.support.contracts import contract, write
 from tests.support.events import copying, run_event, table
 from tests.support.receivers import web_receiver
 from tests.support.server import running_server
+from tests.web.conftest import PATIENCE
 
 MARKUP = "<img src=x onerror=alert(1)><b>&amp;"
 TOPIC = "cards.card.authorised"
-PATIENCE = 60_000
 ROLES = {
     "root": "administrator",
     "carlos": "producer@cards",
@@ -69,13 +69,6 @@ def add_markup(call, folder):
     assert propose_contract(call, breaking).proposal
     request_access(call, "odd.thing.made", "User:odd", MARKUP)
     return report_problem(call, Problem("odd", "odd", MARKUP, MARKUP, "P1", MARKUP, (MARKUP,), MARKUP)).id
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=PATIENCE)
-    with running_chromium() as running:
-        yield running
 
 
 @pytest.fixture(scope="module")

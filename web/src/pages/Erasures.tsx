@@ -1,5 +1,5 @@
 /** A person's identifiers live only in this page's memory and in POST bodies: never in an address or in storage. */
-import { useState } from "react";
+import { useRef, useState } from "react";
 import { ask, change, type Got, type Posted } from "../api/client";
 import { useGet } from "../api/hooks";
 import { counted, day, number } from "../format";
@@ -111,13 +111,17 @@ function Targets({ plan }: { plan: Plan }) {
 
 export function NewErasure() {
   const [planned, setPlanned] = useState<{ identifiers: string[]; answers: Answers; plan: Plan }>();
+  // A plan that arrives after the identifiers were changed is somebody else's.
+  const edits = useRef(0);
   async function preview(identifiers: string[], answers: Answers) {
-    setPlanned({
-      identifiers,
-      answers,
-      plan: await ask("/erasures/plan", { identifiers, choices: choicesOf(answers) }),
-    });
+    const asked = edits.current;
+    const plan = await ask("/erasures/plan", { identifiers, choices: choicesOf(answers) });
+    if (asked === edits.current) setPlanned({ identifiers, answers, plan });
     return undefined;
+  }
+  function forget() {
+    edits.current++;
+    setPlanned(undefined);
   }
   return (
     <>
@@ -153,7 +157,7 @@ export function NewErasure() {
                   autoComplete="off"
                   spellCheck={false}
                   placeholder="email=someone@example.com"
-                  onChange={() => setPlanned(undefined)}
+                  onChange={forget}
                 />
               )}
             </Labelled>
