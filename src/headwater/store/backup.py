@@ -99,7 +99,7 @@ def _fill(db: Connection, archive: ArchiveReader) -> Copied:
         db.execute(table.delete())
     count = 0
     for start in archive.tables():
-        if start.name not in tables or set(start.columns) - set(tables[start.name].columns.keys()):
+        if start.name not in tables or sorted(start.columns) != sorted(tables[start.name].columns.keys()):
             raise archive.damaged(f"its table {start.name[:63]} is not as in format {archive.header.format}")
         count += _load(db, tables[start.name], start.columns, archive)
     if db.dialect.name != "sqlite":
