@@ -9,6 +9,7 @@ import pytest
 
 from headwater.access.call import Call
 from headwater.access.client import LocalClient
+from headwater.gate.decoding.salvage import emails_in
 from headwater.gate.engine import Engine
 from headwater.gate.relay import sightings
 from headwater.gate.relay.suppression import Suppression
@@ -20,7 +21,7 @@ from tests.support.erasure import ANN, BOB, Estate
 from tests.support.events import DB
 from tests.support.gating import read_all
 from tests.support.needs import free_port
-from tests.support.quality import avro_bytes, avro_record, custom, dataset
+from tests.support.quality import avro_bytes, avro_record, custom, dataset, framed, payment
 
 PHONE = "+49 30 901820"
 FIELDS = {
@@ -93,6 +94,52 @@ def test_late_records_reach_neither_topic_until_the_person_is_readmitted(estate,
     visits.send(visit(7001))
     visits.gate()
     assert visits.held() == [*others, visit(7001)]
+
+
+def test_an_undecodable_record_that_seems_theirs_leaves_a_letter_without_content(estate, visits):
+    write(
+        Path("headwater.yaml"),
+        {"privacy": {"identifiers": {"email": {"columns": [f"{visits.topic}:email"]}}}},
+    )
+    hers = [visit(7001)[:-1], framed(99, visit(7001)), b"\xff" + visit(email=ANN), b'{"customer": 7001, "am']
+    others = [visit(7002, email=f"jo{ANN}")[:-1], b"\xff"]
+    visits.send(hers[0])
+    visits.gate()
+    estate.erase()
+    visits.run("dlq", "replay", "--yes")
+    visits.send(*hers, *others)
+    visits.gate()
+    assert visits.held(".dlq")[1:] == [None] * 5 + others
+    assert visits.run("dlq", "show").json[1]["omitted"] == "may name an erased person"
+    visits.send(*hers, *others)
+    visits.gate("--observe")
+    assert visits.held() == others
+
+
+def test_keys_are_read_where_they_are_declared(estate, visits, kafka):
+    estate.erase()
+    columns = [f"{visits.topic}:__key", f"{visits.topic}:__key.id"]
+    write(Path("headwater.yaml"), {"privacy": {"identifiers": {"customer_id": {"columns": columns}}}})
+    producer = kafka.connection().producer({})
+    for key in (b"7001", (7001).to_bytes(8), b'{"id": 7001}', b"7002", None):
+        producer.produce(f"{visits.topic}.intake", visit(), key)
+    producer.produce(f"{visits.topic}.intake", None, b"7001")
+    assert producer.flush(60) == 0 and visits.gate().json["erased"] == 3
+    assert [one.key() for one in read_all(kafka, visits.topic)] == [b"7002", None, b"7001"]
+
+
+@pytest.mark.parametrize("format", ["AVRO", "PROTOBUF"])
+def test_the_fields_before_a_fault_can_be_read(format):
+    engine = Engine(dataset(format=format))
+    for id in (None, 7):
+        starts = engine.starts_of(engine.encode(payment(), id)[:-2], None)
+        assert starts[-1]["customer"] == "c-1"
+
+
+def test_an_email_is_found_between_bytes_that_look_like_letters():
+    email = "a.rather.long.name.indeed@example.com"
+    data = avro_bytes({"a": 49, "b": email, "c": 49}, avro_record("R", a="int", b="string", c="int"))
+    assert data.replace(b".", b"").replace(b"@", b"").isalnum() and email.encode() in emails_in(data)
 
 
 def test_a_replay_drops_the_letters_of_someone_erased_since(estate, visits):

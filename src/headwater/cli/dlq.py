@@ -9,11 +9,11 @@ import typer
 
 from headwater.access.client import connect
 from headwater.cli.gating import (
+    Around,
     ContractArgument,
     DatasetOption,
     DeadOption,
     GovernedOption,
-    contract_named,
     people_in,
     print_tally,
     stopping_on_signal,
@@ -22,13 +22,11 @@ from headwater.cli.gating import (
 from headwater.cli.kafka_options import BootstrapOption, ConfigOption, SettingOption, connection_for
 from headwater.cli.options import ClusterOption
 from headwater.cli.output import FormatOption, print_json, print_table, remark, say
-from headwater.config.home import Home
-from headwater.gate.engine import Engine, dataset_of
 from headwater.gate.relay import dead_letters
 from headwater.gate.relay.loop import Relay
 from headwater.gate.relay.tally import Tally
 from headwater.gate.relay.topics import find_topic, open_topics
-from headwater.governance.gate_names import dead_letters_of, intake_of, replay_group
+from headwater.governance.gate_names import intake_of, replay_group
 
 app = typer.Typer()
 RuleOption = Annotated[str | None, typer.Option(help="Only the letters of this rule.")]
@@ -38,6 +36,7 @@ _NONE = "No dead letter is waiting."
 @app.command()
 def summary(
     contract: ContractArgument,
+    governed: GovernedOption = None,
     dead: DeadOption = None,
     dataset: DatasetOption = None,
     bootstrap: BootstrapOption = None,
@@ -47,9 +46,9 @@ def summary(
     format: FormatOption = "text",
 ) -> None:
     """Count the waiting dead letters by cause."""
-    topic = dead or dead_letters_of(dataset_of(contract_named(contract), dataset).physical_name)
+    around = Around.named(contract, dataset, governed, dead)
     connection = connection_for(bootstrap, cluster, config, setting)
-    causes = dead_letters.summarise(dead_letters.waiting_letters(connection, topic))
+    causes = dead_letters.summarise(dead_letters.waiting_letters(connection, around.dead))
     if format == "json":
         print_json(causes)
     elif causes:
@@ -64,6 +63,7 @@ def show(
     contract: ContractArgument,
     rule: RuleOption = None,
     limit: Annotated[int, typer.Option(min=1, max=10_000, help="How many.")] = 10,
+    governed: GovernedOption = None,
     dead: DeadOption = None,
     dataset: DatasetOption = None,
     bootstrap: BootstrapOption = None,
@@ -73,12 +73,12 @@ def show(
     format: FormatOption = "text",
 ) -> None:
     """Print waiting dead letters, with personal fields masked."""
-    described = dataset_of(contract_named(contract), dataset)
+    around = Around.named(contract, dataset, governed, dead)
     connection = connection_for(bootstrap, cluster, config, setting)
-    batches = dead_letters.waiting_letters(connection, dead or dead_letters_of(described.physical_name))
+    batches = dead_letters.waiting_letters(connection, around.dead)
     letters = (one for batch in batches for one in batch if rule in (None, one.notes.get("rule")))
     with closing(connect()) as client:
-        engine = Engine.configured(described, Home.from_environment().settings(), client)
+        engine = around.engine(client)
         shown = [dead_letters.shown(engine, letter) for letter in islice(letters, limit)]
     if format == "json":
         print_json(shown)
@@ -87,6 +87,7 @@ def show(
         place = f"{one.get('source-topic')}/{one.get('source-partition')} at {one.get('source-offset')}"
         say((place, "bold"), f": {one.get('cause')} ", (f"[{one.get('rule')}]", "dim"))
         hidden = f"{one['bytes']:,} bytes, not shown: they do not fit the schema"
+        hidden = f"Left out of the letter: {one['omitted']}" if "omitted" in one else hidden
         say(f"  {hidden if one['record'] is None else msgspec.json.encode(one['record']).decode()}")
     if not shown:
         say(_NONE)
@@ -107,13 +108,10 @@ def replay(
     format: FormatOption = "text",
 ) -> None:
     """Judge the waiting dead letters again, and send those that pass now to the governed topic."""
-    terms = contract_named(contract)
-    described = dataset_of(terms, dataset)
-    governed = governed or described.physical_name
-    dead = dead or dead_letters_of(governed)
+    terms, _, governed, dead = around = Around.named(contract, dataset, governed, dead)
     connection, tally = connection_for(bootstrap, cluster, config, setting), Tally()
     with closing(connect()) as client, stopping_on_signal() as stop, ExitStack() as stack:
-        engine = Engine.configured(described, Home.from_environment().settings(), client)
+        engine = around.engine(client)
         people = stack.enter_context(people_in(client, engine, governed, intake_of(governed)))
         if yes:
             topics = open_topics(connection, dead, governed, dead)

@@ -7,11 +7,11 @@ import typer
 
 from headwater.access.client import connect
 from headwater.cli.gating import (
+    Around,
     ContractArgument,
     DatasetOption,
     DeadOption,
     GovernedOption,
-    contract_named,
     people_in,
     print_tally,
     stopping_on_signal,
@@ -24,14 +24,14 @@ from headwater.cli.session import collecting
 from headwater.config.home import Home
 from headwater.contracts.lint import contradictions
 from headwater.contracts.model import Bundle
-from headwater.gate.engine import Engine, dataset_of
+from headwater.gate.engine import Engine
 from headwater.gate.relay.instances import instance_name
 from headwater.gate.relay.judging import Judging
 from headwater.gate.relay.loop import BATCH, Relay
 from headwater.gate.relay.reporting import Reporter
 from headwater.gate.relay.tally import Tally
 from headwater.gate.relay.topics import open_topics
-from headwater.governance.gate_names import dead_letters_of, gate_group, intake_of
+from headwater.governance.gate_names import gate_group, intake_of
 from headwater.lineage.events.naming import clean_namespace
 from headwater.model.errors import InvalidInput
 from headwater.model.names import Name
@@ -65,19 +65,17 @@ def gate(
     format: FormatOption = "text",
 ) -> None:
     """Move records from an intake topic to the governed one, and bad ones to the dead letters."""
-    terms = contract_named(contract)
-    described = dataset_of(terms, dataset)
+    terms, described, governed, dead = around = Around.named(contract, dataset, governed, dead)
     # A misspelt field in a rule would make a dead letter of every record.
     for finding in contradictions(Bundle((terms,))):
         if finding.rule == "unknown-field":
             raise InvalidInput(f"{finding.message} {finding.fix}")
-    governed = governed or described.physical_name
-    names = (intake or intake_of(governed), governed, dead or dead_letters_of(governed))
+    names = (intake or intake_of(governed), governed, dead)
     if names[0] == names[2]:
         raise InvalidInput("Dead letters in the intake would go round for ever. Name another topic.")
     group = group or gate_group(governed)
     with collecting(bus) as client, instance_name(group, instance) as name, stopping_on_signal() as stop:
-        engine = Engine.configured(described, Home.from_environment().settings(), client)
+        engine = around.engine(client)
         connection = connection_for(bootstrap, cluster, config, setting)
         topics = open_topics(connection, *names, partitions=described.topic.partitions or 1)
         if engine.not_run:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
@@ -13,12 +13,13 @@ from headwater.access.client import Client
 from headwater.cli.output import remark, say
 from headwater.config.home import Home
 from headwater.contracts.loading import load_contract
-from headwater.contracts.model import Contract
-from headwater.gate.engine import Engine
+from headwater.contracts.model import Contract, Dataset
+from headwater.gate.engine import Engine, dataset_of
 from headwater.gate.relay.people import People, identifying_fields
 from headwater.gate.relay.sightings import Sightings
 from headwater.gate.relay.suppression import Suppression
 from headwater.gate.relay.tally import Tally
+from headwater.governance.gate_names import dead_letters_of
 from headwater.model.errors import InvalidInput
 from headwater.model.names import Name
 
@@ -37,6 +38,25 @@ def contract_named(text: str) -> Contract:
     from headwater.contracts.queries import get_contract
 
     return ask(get_contract, text).contract
+
+
+class Around(NamedTuple):
+    """What a gate guards, and the topics that it writes."""
+
+    contract: Contract
+    dataset: Dataset
+    governed: str
+    dead: str
+
+    @classmethod
+    def named(cls, contract: str, dataset: str | None, governed: str | None, dead: str | None) -> "Around":
+        terms = contract_named(contract)
+        described = dataset_of(terms, dataset)
+        governed = governed or described.physical_name
+        return cls(terms, described, governed, dead or dead_letters_of(governed))
+
+    def engine(self, client: Client) -> Engine:
+        return Engine.configured(self.dataset, Home.from_environment().settings(), client)
 
 
 @contextmanager

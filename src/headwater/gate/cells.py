@@ -44,7 +44,7 @@ class CellReader:
             if (value := values[index]) is not None:
                 record = self._record(value, headers[index])
                 for path, steps in self._steps.items():
-                    for cell in _scalars(values_at(record, steps)):
+                    for cell in scalars_at(record, steps):
                         found[path].owners.append(index)
                         found[path].values.append(cell)
         return found
@@ -77,7 +77,8 @@ def _extend(cells: Cells, column: "Column", chosen: "Positions", kept: "Position
     cells.values.extend((taken.to_numpy(zero_copy_only=False) if column.kind == "string" else taken).tolist())
 
 
-def _scalars(values: list[Any]) -> Iterator[Any]:
+def scalars_at(record: Any, steps: Sequence[str]) -> Iterator[Any]:
+    values = values_at(record, steps)
     while values:
         value = values.pop()
         if type(value) is list:

@@ -9,6 +9,7 @@ from headwater.config.settings import Settings
 from headwater.contracts.model import Contract, Dataset
 from headwater.gate.batch import MIN_GROUP, Batch, Left, watched_fields
 from headwater.gate.cells import CellReader, Cells
+from headwater.gate.decoding.any_schema import AnySchema
 from headwater.gate.decoding.decoder import Decoder
 from headwater.gate.decoding.framing import Headers, write_frame
 from headwater.gate.rules.checks import CelCheck, check_for
@@ -54,6 +55,7 @@ class Engine:
         schema = dataset.schema.parse() if dataset.schema else formats.parse("JSON", "{}")
         self._decoder = Decoder(schema, dataset.registry_subject, schemas, framing)
         self.codec = self._decoder.codec
+        self.keys = AnySchema(dataset.registry_subject.removesuffix("-value"), schemas)
         self._references = references or References({})
         checks = [(rule, check_for(rule, dataset, self._references)) for rule in dataset.rules]
         self._checks = [check for _, check in checks if check]
@@ -148,6 +150,10 @@ class Engine:
             self._cell_readers[paths] = CellReader(self._decoder, paths, tuned=self._tuned)
         self._decoder.forget_unknown()
         return self._cell_readers[paths].read(values, headers)
+
+    def starts_of(self, value: bytes, headers: Headers | None) -> list[Any]:
+        """Guesses at the first fields of a record that cannot be decoded."""
+        return self._decoder.starts_of(value, headers)
 
     def encode(self, record: Any, schema_id: int | None = None) -> bytes:
         """In the contract's schema, framed if an id is given, or InvalidRecord. No rule is run."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, cast
 
-from headwater.gate.decoding.avro_binary import binary_reader
+from headwater.gate.decoding.avro_binary import binary_reader, binary_start
 from headwater.gate.decoding.avro_logical import lifter, lower, tick_of
 from headwater.gate.decoding.codec import Codec, Reader
 from headwater.gate.values import MAX_DEPTH, is_number, jsonable
@@ -34,6 +34,9 @@ class AvroCodec(Codec):
             cause = f"The record is a {theirs.full_name}, and the contract is for {ours.full_name}."
             raise refusal(WRONG_SCHEMA, cause)
         return lambda payload: self.conform(read(payload))
+
+    def start_of(self, writer: Schema, payload: bytes) -> Any:
+        return binary_start(cast(AvroSchema, writer).root, payload)
 
     def conform(self, record: Any) -> Any:
         return _Fitting(for_wire=False).fit(self._schema.root, record, "", 0)

@@ -6,6 +6,7 @@ any byte as a boolean and any size as an int, all of which stop a Java consumer.
 
 import struct
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from headwater.gate.decoding.avro_logical import lifter
@@ -22,9 +23,11 @@ _MAX_WEIGHTLESS_ITEMS = 16
 
 
 class _Fault(Exception):
-    def __init__(self, error: Exception, name: str) -> None:
+    def __init__(self, error: Exception, name: str, read: dict[str, Any]) -> None:
         self.cut = isinstance(error, IndexError | struct.error)
         self.steps = [name]
+        self.read = read
+        """The fields before it."""
 
 
 def binary_reader(root: Type) -> Reader:
@@ -58,6 +61,21 @@ def binary_step(root: Type) -> Step:
             raise refusal(UNDECODABLE, "The record is nested too deeply.") from None
 
     return read
+
+
+def binary_start(root: Type, payload: bytes) -> Any:
+    """As much of a record as can be read."""
+    try:
+        return _root_step(root)(payload, 0)[0]
+    except _Fault as fault:
+        return fault.read
+    except (*_FAULTS, RecursionError):
+        return None
+
+
+@lru_cache(64)
+def _root_step(root: Type) -> Step:
+    return _step(root, {})
 
 
 def read_long(data: bytes, at: int) -> tuple[int, int]:
@@ -169,9 +187,10 @@ def _record(node: Type, records: dict[Type, Step]) -> Step:
             for name, step in fields:
                 record[name], at = step(data, at)
         except _FAULTS as error:
-            raise _Fault(error, name) from None
+            raise _Fault(error, name, record) from None
         except _Fault as fault:
             fault.steps.append(name)
+            fault.read = record | {name: fault.read}
             raise
         return record, at
 

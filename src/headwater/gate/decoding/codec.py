@@ -24,6 +24,10 @@ class Codec(ABC):
     @abstractmethod
     def encode(self, record: Any) -> bytes: ...
 
+    def start_of(self, writer: Schema, payload: bytes) -> Any:
+        """The fields that can be read before a fault. It raises nothing."""
+        return None
+
     def to_json(self, record: Any) -> Any:
         """In JSON's types, such that `conform` gives the record back."""
         return jsonable(record)

@@ -61,6 +61,16 @@ class Decoder:
             except InvalidRecord:
                 raise framed from None
 
+    def starts_of(self, value: bytes, headers: Headers | None) -> list[Any]:
+        """What can be read of a record at fault, as plain and as framed."""
+        starts, header = [self.codec.start_of(self.schema, value)], schema_header(headers)
+        with suppress(InvalidRecord):
+            if frame := read_frame(header or value, has_path=self.has_path):
+                known = self._writers.get(frame.key)
+                writer = known if known and known.format == self.schema.format else self.schema
+                starts.append(self.codec.start_of(writer, value if header else value[frame.size :]))
+        return starts
+
     def writer(self, key: int | str) -> Schema | None:
         """Raises Unavailable where the registry cannot say."""
         if key not in self._writers and key not in self._unknown and self._source:

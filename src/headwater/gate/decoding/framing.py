@@ -27,9 +27,9 @@ class Frame(NamedTuple):
         return isinstance(self.key, int) and 0 < self.key <= MAX_USUAL_ID
 
 
-def schema_header(headers: Headers | None) -> bytes | None:
+def schema_header(headers: Headers | None, wanted: str = SCHEMA_HEADER) -> bytes | None:
     for name, value in reversed(headers or ()):
-        if name == SCHEMA_HEADER and value is not None:
+        if name == wanted and value is not None:
             return value.encode() if isinstance(value, str) else value
     return None
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC
 from typing import Any, cast
 
@@ -10,7 +11,7 @@ from google.protobuf.message import DecodeError, Message
 
 from headwater.gate.decoding.codec import Codec, Reader
 from headwater.gate.values import jsonable
-from headwater.gate.verdicts import SCHEMA, UNDECODABLE, WRONG_SCHEMA, refusal
+from headwater.gate.verdicts import SCHEMA, UNDECODABLE, WRONG_SCHEMA, InvalidRecord, refusal
 from headwater.model.errors import NotFound
 from headwater.schemas.base import Schema
 from headwater.schemas.protobuf import ProtobufSchema
@@ -45,6 +46,15 @@ class ProtobufCodec(Codec):
             return _record(_parse(self._class, payload))
 
         return read
+
+    def start_of(self, writer: Schema, payload: bytes) -> Any:
+        message = self._class()
+        with suppress(DecodeError, UnicodeError):
+            message.MergeFromString(payload)
+        try:
+            return _record(message)
+        except (InvalidRecord, UnicodeError):
+            return None
 
     def conform(self, record: Any) -> Any:
         return _record(self._message(record))

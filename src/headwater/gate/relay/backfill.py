@@ -40,7 +40,7 @@ class Backfilling(Step):
                 parcels.append((converted, self.topics.target))
             except InvalidRecord as error:
                 letter = Letter.about(original, error.violations, self.contract.id, self.contract.version)
-                parcels.append((letter, self.topics.dead))
+                parcels.append((self.old.screened(letter), self.topics.dead))
                 tally.invalid += 1
                 tally.by_rule[error.violations[0].rule] += 1
         # The new version may name an identifier that the old one did not.

@@ -160,7 +160,8 @@ class Replaying(Step):
             if violations == []:
                 parcels.append((letter.original, self.topics.target))
             else:
-                parcels.append((self._again(letter, violations), self.topics.dead))
+                again = self._again(letter, violations)
+                parcels.append((self.people.screened(again) if self.people else again, self.topics.dead))
         return Outcome(partial(send_all, parcels), tally)
 
     def _again(self, letter: Letter, violations: list[Violation] | None) -> Letter:

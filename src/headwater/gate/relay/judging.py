@@ -49,7 +49,9 @@ class Judging(Step):
         routes = []
         for number, messages in partitions.items():
             records = Records(number, messages)
-            signed = self.people.sign(records.values, records.headers) if self.people else Signed()
+            signed = (
+                self.people.sign(records.keys, records.values, records.headers) if self.people else Signed()
+            )
             read, dropped = (messages[0].offset(), messages[-1].offset() + 1), len(signed.erased)
             tally.add(Tally(dropped, offsets={number: read}, erased=dropped))
             if dropped == len(messages):
@@ -61,7 +63,7 @@ class Judging(Step):
             verdicts = self.engine.judge(records.values, records.headers, records.timestamps)
             unfit = records.unfit_for(target, measure=measure)
             refused = unfit | verdicts.violations
-            diverted = unfit if self.observe else refused
+            diverted = self._letters(records, refused, unfit)
             routes.append((records, diverted))
             if self.people and signed.fields:
                 self.people.index(signed, without={*signed.erased, *(kept[index] for index in diverted)})
@@ -69,13 +71,21 @@ class Judging(Step):
         states = {number: _saved(self._monitors[number]) for number in partitions if number in self._monitors}
         return Outcome(partial(self._send, routes), tally, states)
 
-    def _send(self, routes: Sequence[tuple[Records, Refused]], producer: Producer) -> None:
-        for records, diverted in routes:
-            for index in sorted(diverted):
-                original = Original.of(records.messages[index])
-                letter = Letter.about(original, diverted[index], self.contract.id, self.contract.version)
+    def _letters(self, records: Records, refused: Refused, unfit: Refused) -> dict[int, Letter]:
+        letters = {}
+        for index in sorted(refused):
+            original = Original.of(records.messages[index])
+            letter = Letter.about(original, refused[index], self.contract.id, self.contract.version)
+            letter = self.people.screened(letter) if self.people else letter
+            if not self.observe or index in unfit or not letter.is_whole:
+                letters[index] = letter
+        return letters
+
+    def _send(self, routes: Sequence[tuple[Records, Mapping[int, Letter]]], producer: Producer) -> None:
+        for records, letters in routes:
+            for letter in letters.values():
                 letter.send(producer, self.topics.dead)
-            records.send(producer, self.topics.target, without=diverted)
+            records.send(producer, self.topics.target, without=letters)
 
     def _count(self, records: Records, refused: Refused, verdicts: Verdicts) -> Tally:
         tally = Tally(len(records.messages), len(refused))

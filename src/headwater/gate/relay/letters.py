@@ -102,16 +102,19 @@ class Letter(NamedTuple):
     def is_whole(self) -> bool:
         return "omitted" not in self.notes
 
+    def emptied(self, why: str) -> "Letter":
+        """The source topic still has the record, at the offset in the notes."""
+        return Letter(self.original._replace(key=None, value=None, headers=[]), self.notes | {"omitted": why})
+
     def send(self, producer: Producer, topic: Topic) -> None:
+        record = self._as_record()
+        fitting = record if record.size <= topic.max_bytes else self.emptied("too large")._as_record()
+        fitting.send(producer, topic)
+
+    def _as_record(self) -> Original:
         """It is stamped now: under its own old time, retention might delete it at once."""
         ours = [(PREFIX + name, text.encode()) for name, text in self.notes.items()]
-        letter = self.original._replace(headers=self.original.headers + ours, timestamp=0)
-        if letter.size > topic.max_bytes:
-            # The source topic still has it, at the offset in the headers.
-            letter = letter._replace(
-                key=None, value=None, headers=[*ours, (f"{PREFIX}omitted", b"too large")]
-            )
-        letter.send(producer, topic)
+        return self.original._replace(headers=self.original.headers + ours, timestamp=0)
 
 
 def send_all(parcels: Sequence[tuple[Original | Letter, Topic]], producer: Producer) -> None:

@@ -1,21 +1,28 @@
 """Whom the records of a batch are about, and which of those people are erased."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from headwater.config.privacy import PrivacySettings
 from headwater.contracts.model import Dataset
+from headwater.gate.cells import Cells, scalars_at
+from headwater.gate.decoding import salvage
+from headwater.gate.decoding.any_schema import KEY
 from headwater.gate.decoding.framing import Headers
+from headwater.gate.decoding.json import JsonCodec
 from headwater.gate.engine import Engine
-from headwater.gate.relay.letters import Original
+from headwater.gate.relay.letters import Letter, Original
 from headwater.gate.relay.sightings import Sightings
 from headwater.gate.relay.suppression import Suppression
+from headwater.gate.verdicts import SCHEMA, UNDECODABLE, UNKNOWN_SCHEMA, WRONG_SCHEMA
 from headwater.signatures.identifiers import MAX_CHARACTERS
 from headwater.signatures.screen import Screen
 
 MAX_CACHED_VALUES = 100_000
+_UNREAD = (UNDECODABLE, UNKNOWN_SCHEMA, WRONG_SCHEMA)
+Parts = Sequence[bytes | None]
 
 
 def identifying_fields(dataset: Dataset, settings: PrivacySettings, *topics: str) -> dict[str, str]:
@@ -68,15 +75,20 @@ class People:
         self._screen: Screen | None = None
         self._signatures: dict[str, _Signatures] = {}
 
-    def sign(self, values: Sequence[bytes | None], headers: Sequence[Headers | None]) -> Signed:
+    def _current(self) -> Screen | None:
         if not (self.kinds and self.suppression and (screen := self.suppression.current())):
-            return Signed()
+            return None
         if self._screen is None or screen.signer != self._screen.signer:
             self._signatures = {kind: _Signatures(screen, kind) for kind in self.kinds.values()}
         self._screen = screen
+        return screen
+
+    def sign(self, keys: Parts, values: Parts, headers: Sequence[Headers | None]) -> Signed:
+        if not (screen := self._current()):
+            return Signed()
         fields = {
             path: (owners, list(map(self._signatures[self.kinds[path]].__getitem__, cells)))
-            for path, (owners, cells) in self.engine.cells(tuple(self.kinds), values, headers).items()
+            for path, (owners, cells) in self._cells(keys, values, headers).items()
         }
         suspects: set[int] = set()
         for owners, signatures in fields.values():
@@ -89,8 +101,51 @@ class People:
                     signed[at].append((self.kinds[path], signature))
         return Signed({at for at, own in signed.items() if screen.is_erased(own)}, screen, fields)
 
+    def _cells(self, keys: Parts, values: Parts, headers: Sequence[Headers | None]) -> dict[str, Cells]:
+        in_key = {path: Cells([], []) for path in self.kinds if path.partition(".")[0] == KEY}
+        for at, key in enumerate(keys) if in_key else ():
+            # A tombstone passes, since it is how the person leaves a compacted topic.
+            if key is not None and values[at] is not None:
+                record = {KEY: self.engine.keys.key(key, headers[at])}
+                for path, cells in in_key.items():
+                    for cell in scalars_at(record, path.split(".")):
+                        cells.owners.append(at)
+                        cells.values.append(cell)
+        in_value = tuple(path for path in self.kinds if path not in in_key)
+        return in_key | (self.engine.cells(in_value, values, headers) if in_value else {})
+
     def erased_among(self, originals: Sequence[Original]) -> Collection[int]:
-        return self.sign([one.value for one in originals], [one.headers for one in originals]).erased
+        keys, values = [one.key for one in originals], [one.value for one in originals]
+        return self.sign(keys, values, [one.headers for one in originals]).erased
+
+    def _is_suspect(self, original: Original, rule: str | None) -> bool:
+        """Whether a record that could not be read, for the reason `rule`, seems to name an erased person."""
+        is_unread = rule in _UNREAD or (rule == SCHEMA and not isinstance(self.engine.codec, JsonCodec))
+        if not is_unread or not (screen := self._current()):
+            return False
+        guesses = self._guesses(original)
+        return any(self._signatures[kind][value] in screen.suppressed for kind, value in guesses)
+
+    def screened(self, letter: Letter) -> Letter:
+        """A guess may be wrong, so the letter goes on without its content, and says where the record is."""
+        is_suspect = self._is_suspect(letter.original, letter.notes.get("rule"))
+        return letter.emptied("may name an erased person") if is_suspect else letter
+
+    def _guesses(self, original: Original) -> Iterator[tuple[str, Any]]:
+        records = self.engine.starts_of(original.value or b"", original.headers)
+        if original.key is not None:
+            key, parts = (
+                self.engine.keys.key(original.key, original.headers),
+                self.engine.dataset.partition_key,
+            )
+            records.append({parts[0]: key} if len(parts) == 1 and not isinstance(key, dict) else key)
+        data = b"\n".join(filter(None, (original.key, original.value, *(v for _, v in original.headers))))
+        for path, kind in self.kinds.items():
+            steps = path.split(".")
+            yield from ((kind, cell) for record in records for cell in scalars_at(record, steps))
+            anywhere = salvage.emails_in(data) if kind == "email" else salvage.uuids_in(data)
+            for text in (*anywhere, *salvage.members_in(data, steps[-1])):
+                yield kind, text.decode(errors="replace")
 
     def index(self, signed: Signed, *, without: Collection[int]) -> None:
         if self.sightings and signed.screen:

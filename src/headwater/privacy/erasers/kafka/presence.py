@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from headwater.privacy.erasers.kafka.records import KEY, Record
+from headwater.gate.decoding.any_schema import KEY, KEY_SCHEMA_HEADER
+from headwater.privacy.erasers.kafka.records import Record
 from headwater.privacy.erasers.matching import Among, Erasure, cells_of, matches, row_of
 
 Slot = tuple[int, bytes | None]
@@ -58,7 +59,7 @@ class Presence:
             if is_named and not record.is_tombstone:
                 keyed = found.slots.setdefault(slot, Keyed())
                 keyed.is_theirs, keyed.is_about_them, keyed.records = is_theirs, True, keyed.records + 1
-                keyed.headers = [pair for pair in message.headers() or () if pair[0] == "__key_schema_id"]
+                keyed.headers = [pair for pair in message.headers() or () if pair[0] == KEY_SCHEMA_HEADER]
                 found.last_offsets[slot[0]], found.newest = message.offset() or 0, max(found.newest, at)
             elif (known := found.slots.get(slot)) and known.is_about_them:
                 known.is_theirs, known.is_about_them, known.superseded_at = False, False, at

@@ -1,23 +1,17 @@
 """Reading a whole topic, each record by the schema that wrote it."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-import msgspec
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
-from headwater.gate.decoding.codec import Reader, codec_for
-from headwater.gate.decoding.framing import Frame, read_frame
-from headwater.gate.decoding.sources import SchemaSource
-from headwater.gate.verdicts import InvalidRecord
+from headwater.gate.decoding.any_schema import KEY as KEY
+from headwater.gate.decoding.any_schema import AnySchema
+from headwater.gate.relay.letters import headers_of
 from headwater.kafka.clients import REQUEST_SECONDS, Connection
 from headwater.model.errors import Unavailable
-from headwater.schemas.base import InvalidSchema, Schema
 
-KEY = "__key"
-UNDECODED = object()
 READING: dict[str, Any] = {"enable.partition.eof": True, "fetch.wait.max.ms": 10}
 _BATCH = 10_000
 
@@ -71,57 +65,10 @@ class Record(NamedTuple):
         return b"\n".join(part for part in parts if isinstance(part, bytes)).decode(errors="replace")
 
 
-class Decoding:
-    def __init__(self, topic: str, schemas: SchemaSource, declared: Schema | None) -> None:
-        """`declared` reads values that name no schema and are not JSON."""
-        self._topic, self._schemas = topic, schemas
-        self._plain = codec_for(declared).reader(declared) if declared and declared.format != "JSON" else None
-        self._writers: dict[int | str, Schema | None] = {}
-        self._readers: dict[tuple[int | str, tuple[int, ...]], Reader] = {}
-
+class Decoding(AnySchema):
     def record(self, message: Message) -> Record:
-        headers: Any = message.headers() or ()
-        raw_key, raw_value = message.key(), message.value()
-        value = {} if raw_value is None else self._decoded(raw_value, "value", headers, self._plain)
-        key = None if raw_key is None else self._decoded(raw_key, "key", headers, None)
-        if key is UNDECODED:
-            key = (raw_key or b"").decode(errors="replace")
+        (headers,), raw_key, raw_value = headers_of([message]), message.key(), message.value()
+        value = {} if raw_value is None else self.value(raw_value, headers)
+        key = None if raw_key is None else self.key(raw_key, headers)
         is_decoded = isinstance(value, dict)
         return Record(message, {**(value if is_decoded else {}), KEY: key}, is_decoded)
-
-    def _decoded(
-        self, data: bytes, part: str, headers: Sequence[tuple[str, Any]], plain: Reader | None
-    ) -> Any:
-        header = next((value for name, value in headers if name == f"__{part}_schema_id"), None)
-        with suppress(InvalidRecord, InvalidSchema):
-            if found := self._framed(header or data, f"{self._topic}-{part}"):
-                reader, frame = found
-                return reader(data if header else data[frame.size :])
-        with suppress(InvalidRecord):
-            if plain:
-                return plain(data)
-        return _json(data)
-
-    def _framed(self, data: bytes, subject: str) -> tuple[Reader, Frame] | None:
-        if (frame := read_frame(data, has_path=False)) is None:
-            return None
-        if frame.key not in self._writers:
-            self._writers[frame.key] = self._schemas.schema(frame.key, subject)
-        if (writer := self._writers[frame.key]) is None:
-            return None
-        if writer.format == "JSON":
-            # Unchecked, since a record that breaks its schema is a person's all the same.
-            return _json, frame
-        frame = read_frame(data, has_path=writer.format == "PROTOBUF") or frame
-        if frame[:2] not in self._readers:
-            self._readers[frame.key, frame.path] = codec_for(writer).reader(writer, frame.path)
-        return self._readers[frame.key, frame.path], frame
-
-
-def _json(data: bytes) -> Any:
-    try:
-        value = msgspec.json.decode(data)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return UNDECODED
-    # Kafka Connect's JSON converter puts the schema beside the record.
-    return value["payload"] if isinstance(value, dict) and value.keys() == {"schema", "payload"} else value
