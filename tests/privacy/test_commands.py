@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 from headwater import Headwater
+from headwater.cli.erase import identifiers_in
 from headwater.demo.records import customers
+from headwater.privacy.plan.people import people_named
 from tests.support.erasure import traces
 from tests.support.server import running_server
 
@@ -86,3 +88,19 @@ def test_a_server_carries_a_request_out_and_logs_nobody(data, cli, home, monkeyp
         for command in ("privacy classes", "privacy scan --index", "privacy retention", "privacy rotate-key"):
             assert cli(*command.split()).code == 0, command
     assert traces(home.path.parent, FOURTH) == []
+
+
+@pytest.mark.parametrize(
+    "line", ['"email={}",,', "email=\u202a{}\u200b", "\ufeffEmail = '{}';", "email=“{}”"]
+)
+def test_an_identifier_is_read_as_it_is_pasted_or_saved(monkeypatch, line):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(f"# March\n{line.format(FIRST)}".encode())))
+    ((known,),) = people_named(identifiers_in(["-"]), None)
+    assert known.identifier == ("email", FIRST)
+
+
+@pytest.mark.parametrize("line", ["email=<{}>", "email=mailto:{}", "{}", "customer_id=1 email={}"])
+def test_one_that_would_match_nobody_is_refused_by_its_line(cli, monkeypatch, line):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(f"id=1\n\n{line.format(FIRST)}".encode())))
+    ran = cli("erase", "-")
+    assert ran.code == 2 and "Line 3 of standard input" in ran.err and FIRST not in ran.err

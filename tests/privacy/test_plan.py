@@ -231,6 +231,25 @@ def test_many_rows_need_a_yes_and_a_changed_plan_is_refused(estate):
         start_erasure(estate.call, [f"email={ANN}"], plan=digest)
 
 
+def test_a_plan_that_was_read_for_one_person_does_not_erase_another(estate):
+    digest = estate.plan().digest
+    with pytest.raises(Conflict, match="no longer"):
+        start_erasure(estate.call, [f"email={BOB}"], plan=digest)
+    assert start_erasure(estate.call, [f"email={ANN.upper()}"], plan=digest).request
+
+
+def test_a_no_is_never_lost_beside_a_yes_to_all(estate):
+    estate.configure(confirm_above=5)
+    assert doubts(estate.plan(confirm=["all"], reject=["rows"])) == ["rows"]
+    with pytest.raises(InvalidInput, match="Did you mean orders"):
+        estate.plan(confirm=["all"], reject=["ordres"])
+
+
+def test_a_batch_says_whom_it_did_not_find(estate):
+    plan = estate.plan(f"email={ANN}", "email=typo@example.com", "customer_id=7002", "customer_id=9")
+    assert "No row was found for 2 of the people. Check identifier number 2, 4." in plan.notes
+
+
 @pytest.mark.parametrize("name", ["../outside.csv", "link.csv"])
 def test_lineage_cannot_lead_outside_a_connection(estate, name):
     (outside := estate.folder / "outside.csv").write_text(f"email\n{ANN}\n")

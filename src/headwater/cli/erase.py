@@ -19,8 +19,10 @@ from headwater.model.text import counted, decode
 from headwater.privacy import locating
 from headwater.privacy.certificate.operations import issue_certificate
 from headwater.privacy.plan.model import Choices
+from headwater.privacy.plan.people import MAX_PEOPLE
 from headwater.privacy.saga.following import follow
 from headwater.privacy.saga.operations import plan_erasure, start_erasure
+from headwater.signatures.identifiers import parse_request
 
 MAX_INPUT_BYTES = 4_000_000
 ConfirmOption = Annotated[
@@ -37,8 +39,16 @@ def identifiers_in(arguments: list[str]) -> list[str]:
     data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1)
     if len(data) > MAX_INPUT_BYTES:
         raise TooLarge("Standard input has more than 4 MB of identifiers. Split the request.")
-    lines = [line.strip() for line in decode(data, "Standard input").split("\n")]
-    return [*(one for one in arguments if one != "-"), *filter(None, lines)]
+    found = [one for one in arguments if one != "-"]
+    for number, line in enumerate(decode(data, "Standard input").split("\n"), 1):
+        # As a spreadsheet saves one column.
+        line = line.strip(" \t,;\ufeff\x1a")
+        line = line[1:-1] if line.startswith('"') and line.endswith('"') else line
+        if line and not line.startswith("#"):
+            if len(found) <= MAX_PEOPLE:
+                parse_request(line, f"Line {number:,} of standard input")
+            found.append(line)
+    return found
 
 
 def erase(
@@ -83,7 +93,10 @@ def erase(
                 print_json(preview)
             else:
                 print_plan(preview)
-                say(f"\nNothing was changed. To go ahead with this plan, add --yes --plan {preview.digest}.")
+                if preview.doubts:
+                    say("\nNothing was changed. Plan again, with --confirm or --reject for each doubt.")
+                else:
+                    say(f"\nNothing was changed. To go ahead, add --yes --plan {preview.digest}.")
             return
         started = client.ask(start_erasure, people, choices, plan, reference, received)
         if style == "text":

@@ -24,6 +24,11 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _NO_SEPARATORS = str.maketrans("", "", SEPARATORS)
 _PLACEHOLDERS = {"", "0", "-1", "-", "?", "n/a", "na", "none", "null", "nan", "unknown", "guest", "anonymous"}
 _WILDCARD = re.compile(r"\*|^[%_?.]+$|^%|%$|%@|@%")
+_UNSEEN = " \t\r\n\ufeff\u200b\u200e\u200f\u202a\u202c\u202d\u2060\u2066\u2069"
+"""Mail programs and address books put these around what is copied from them."""
+_QUOTED = re.compile("[\"'\u201c\u2018](.*)[\"'\u201d\u2019]")
+_ANOTHER = re.compile(r"\s[a-z_]+=\S")
+_AROUND_AN_EMAIL = re.compile(r"\A(?:[<(]|mailto:)|[>),;:'\"]\Z", re.IGNORECASE)
 _DIGESTS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
 ERASED = "erased-"
 """Starts the text that stands in for a value where a column cannot be null."""
@@ -88,7 +93,8 @@ def _phone(text: str, region: str | None) -> str | None:
 def parse_request(text: str, place: str, region: str | None = None) -> tuple[Identifier, str]:
     """`KIND=VALUE`, as the identifier and the spelling that was given."""
     kind, equals, value = text.partition("=")
-    kind, value = kind.strip().lower(), value.strip()
+    kind, value = kind.strip(_UNSEEN).lower(), value.replace("\xa0", " ").strip(_UNSEEN)
+    value = quoted[1].strip(_UNSEEN) if (quoted := _QUOTED.fullmatch(value)) else value
     if not equals or not KIND.fullmatch(kind):
         raise InvalidInput(f"{place} is not KIND=VALUE. Write it like email=someone@example.com.")
     if not value:
@@ -97,6 +103,10 @@ def parse_request(text: str, place: str, region: str | None = None) -> tuple[Ide
         raise InvalidInput(f"{place} has a wildcard. An identifier is one person's exact {kind}.")
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in value):
         raise InvalidInput(f"{place} has a control character. Type the {kind} again.")
+    if _ANOTHER.search(value):
+        raise InvalidInput(f"{place} holds a second KIND=VALUE. Give each apart, and one for each person.")
+    if kind == "email" and _AROUND_AN_EMAIL.search(value):
+        raise InvalidInput(f"{place} is not one bare address. Leave out names, brackets and commas.")
     identifier = normalised(kind, value, region)
     if identifier is None or not _has_valid_checksum(identifier):
         raise InvalidInput(f"{place} is not a valid {kind}, or is a placeholder that many share. Check it.")

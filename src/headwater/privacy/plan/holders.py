@@ -63,6 +63,8 @@ class Holders:
         self.refused: dict[Name, str] = {}
         """Datasets that only a rejected doubt led to."""
         self.rejected, self.owned = rejected, set[str]()
+        self.met: set[str] = set()
+        """Every doubt that was come across."""
         self._waiting: deque[Holder] = deque()
 
     def role_of(self, kind: str) -> Role:
@@ -93,6 +95,7 @@ class Holders:
         known = self.classes.get((holder.dataset, holder.field.lower()))
         if holder.dataset.type != "dataset" or (known and known.privacy == "none"):
             return
+        self.met.update(doubt.id for doubt in holder.doubts)
         if rejected := next((doubt for doubt in sorted(holder.doubts) if doubt.id in self.rejected), None):
             self.refused[holder.dataset] = rejected.id
             return

@@ -24,6 +24,7 @@ def doubt_mixtures(holders: Holders) -> None:
         for path, holder in list(own.items()):
             for doubt in (doubt for doubt in holder.doubts if doubt.id in holders.rejected):
                 holders.refused[dataset] = doubt.id
+                holders.met.add(doubt.id)
                 own.pop(path, None)
 
 

@@ -52,6 +52,9 @@ def make_plan(
     ordered = in_order([*targets.values(), *_replicas(connections, targets.values())])
     rows = sum(target.rows or 0 for target in ordered if target.action in ("delete", "anonymise"))
     doubts = sorted({*search.doubts, *deciding.doubts, *_request_doubts(call, search, rows)})
+    if is_strict and not call.settings.regions.peers:
+        answerable = {*holders.met, *(doubt.id for doubt in doubts), *(target.name for target in ordered)}
+        _require_known_doubts(choices, answerable)
     plan = Plan(
         people=len(people),
         identifiers=dict(Counter(kind for kind, _ in {one.identifier for one in own_in(search.people)})),
@@ -159,7 +162,11 @@ def _require_known_names(call: Call, graph: Graph, choices: Choices, targets: Co
     for pattern in (*choices.hold, *choices.truncate):
         if not fits(pattern, *names):
             raise InvalidInput(
-                f"{pattern} is not in the plan.{did_you_mean(pattern, (n.name for n in names))}"
+                f"{pattern} is not in the plan."
+                + (
+                    did_you_mean(pattern, (n.name for n in names))
+                    or " Name one of the datasets that it lists."
+                )
             )
     for rule in call.settings.privacy.rules:
         if (
@@ -173,6 +180,14 @@ def _require_known_names(call: Call, graph: Graph, choices: Choices, targets: Co
             )
 
 
+def _require_known_doubts(choices: Choices, answerable: set[str]) -> None:
+    """Beside `--confirm all`, a misspelt no would be a yes."""
+    for id in choices.reject:
+        if id not in answerable:
+            hint = did_you_mean(id, answerable) or " Copy the doubt's name from the plan."
+            raise InvalidInput(f"A doubt that is rejected is not in the plan.{hint}")
+
+
 def _request_doubts(call: Call, search: Search, rows: int) -> Iterator[Doubt]:
     if rows > (limit := call.settings.privacy.confirm_above * len(search.people)):
         yield Doubt(ROWS, f"{rows:,} rows would change, and the limit is {limit:,}. Is that right?")
@@ -183,6 +198,9 @@ def _request_doubts(call: Call, search: Search, rows: int) -> Iterator[Doubt]:
 
 
 def _notes(search: Search, impersonal: list[Name], planned: set[Name]) -> Iterator[str]:
+    if len(search.people) > 1 and (missing := search.not_found()):
+        places = ", ".join(map(str, missing[:_LISTED])) + ", …" * (len(missing) > _LISTED)
+        yield f"No row was found for {len(missing):,} of the people. Check identifier number {places}."
     for kind, number in sorted(search.shared.items()):
         yield f"Not followed, as somebody else has it too: {counted(number, 'value')} of {kind}."
     if impersonal:

@@ -44,7 +44,7 @@ class Search:
         if self.is_strict and (unknown := sorted(asked - self.holders.kinds())):
             hint = did_you_mean(unknown[0], (kind for kind in self.holders.kinds() if ":" not in kind))
             raise InvalidInput(
-                f"No column is known to hold a {unknown[0]}.{hint} Declare one in a contract or under "
+                f"No column is known to hold the kind {unknown[0]}.{hint} Declare one in a contract or under "
                 "privacy.identifiers, or run `headwater privacy scan`."
             )
         self._evidence, self._start = Evidence(self.holders.sites.connections, self._region), self.people
@@ -129,6 +129,13 @@ class Search:
             and not is_its_own
             and all(role_of(h.kind) != "person" for h in others)
         )
+
+    def not_found(self) -> list[int]:
+        """The place in the request, from 1, of each person whom no row is about."""
+        about = self._evidence.about
+        return [
+            at for at, own in enumerate(self.people, 1) if not any(about(k.identifier) for k in own_in([own]))
+        ]
 
     def matched(self, source: Source, keys: Collection[Holder]) -> list[Sighting]:
         return [

@@ -75,7 +75,8 @@ def plan_everywhere(
     plan = plan.with_regions(regions)
     named = tuple(id for id in choices.confirm if id != ALL)
     if ALL in choices.confirm:
-        named, plan.doubts = (*named, *(doubt.id for doubt in plan.doubts)), []
+        named += tuple(doubt.id for doubt in plan.doubts if doubt.id not in choices.reject)
+        plan.doubts = [doubt for doubt in plan.doubts if doubt.id in choices.reject]
         for target in plan.targets:
             target.doubts = ()
     return plan, people, replace(choices, confirm=named), context

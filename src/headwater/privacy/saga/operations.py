@@ -1,9 +1,11 @@
 """What a privacy officer does with erasures."""
 
+import hmac
 import secrets
 from collections.abc import Iterable
 from typing import Annotated
 
+import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
@@ -64,7 +66,9 @@ class Progress(Summary):
 @operation("POST", "/erasures/plan", "privacy")
 def plan_erasure(call: Call, identifiers: Identifiers, choices: Choices = Choices()) -> Plan:  # noqa: B008
     """What erasing these people would do. It reads the stores, and changes nothing."""
-    plan = plan_everywhere(call, people_named(identifiers, call.settings.privacy.phone_region), choices)[0]
+    given = people_named(identifiers, call.settings.privacy.phone_region)
+    plan = plan_everywhere(call, given, choices)[0]
+    plan.digest = _digest_for(call, plan, given)
     with call.store.write() as write:
         record_change(write, call.principal, "erasure.previewed", plan.digest, {"people": plan.people})
     return plan
@@ -84,9 +88,13 @@ def start_erasure(
     received_at = parse_moment(received, now) if received else now
     given = people_named(identifiers, settings.phone_region)
     made, people, choices, context = plan_everywhere(call, given, choices)
+    made.digest = _digest_for(call, made, given)
     _refuse_identifiers_in((reference, *choices.hold.values()), people)
     if plan and plan != made.digest:
-        raise Conflict(f"The plan is now {made.digest}, and no longer {plan[:20]}. Look at it again.")
+        raise Conflict(
+            f"The plan is now {made.digest}, and no longer {plan[:20]}: the people or the datasets differ. "
+            "Look at it again."
+        )
     if made.doubts:
         return Started(made, None)
     id = f"er-{format_instant(now)[:10].replace('-', '')}-{secrets.token_hex(4)}"
@@ -97,6 +105,13 @@ def start_erasure(
     request.regions = {name: RegionState(approved) for name, approved in made.regions.items()}
     open_request(call, request, people)
     return Started(made, request.id)
+
+
+def _digest_for(call: Call, plan: Plan, given: list[Person]) -> str:
+    """Most people's plans have the same steps, so it covers who was named. Keyed, since it is audited."""
+    named = sorted(known.identifier for person in given for known in person)
+    digest = hmac.digest(call.home.key("plans"), msgspec.json.encode([plan.digest, named]), "sha256")
+    return digest.hex()[: len(plan.digest)]
 
 
 def _lateness(call: Call, plan: Plan) -> int:
