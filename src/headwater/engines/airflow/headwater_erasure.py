@@ -8,6 +8,7 @@ Headwater, beside the data, and a retried or cleared task repeats no effect.
 import json
 from datetime import timedelta
 from typing import Any
+from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
 
 from airflow.sdk import BaseHook, Param, PokeReturnValue, dag, task
@@ -15,10 +16,18 @@ from airflow.sdk import BaseHook, Param, PokeReturnValue, dag, task
 WAITING = {"poke_interval": 1, "timeout": 6 * 3600}
 
 
+def server_of(connection: Any) -> str:
+    """Airflow's form and its URIs keep the scheme and the port apart from the host."""
+    start = "" if "://" in connection.host else "http://" if connection.schema == "http" else "https://"
+    parts = urlsplit(start + connection.host.rstrip("/"))
+    port = f":{connection.port}" if connection.port and not parts.port else ""
+    return str(parts._replace(netloc=parts.netloc + port).geturl())
+
+
 def ask(path: str, **arguments: object) -> Any:
     connection = BaseHook.get_connection("headwater")
     headers = {"Content-Type": "application/json", "Authorization": f"Bearer {connection.password}"}
-    address = f"{connection.host.rstrip('/')}/api/v1/erasures/{path}"
+    address = f"{server_of(connection)}/api/v1/erasures/{path}"
     with urlopen(Request(address, json.dumps(arguments).encode(), headers), timeout=3600) as reply:
         return json.load(reply)
 
