@@ -150,6 +150,41 @@ def test_row_level_security_is_an_error_and_never_a_clean_bill(estate, pg, monke
     )
 
 
+def test_an_account_that_may_not_vacuum_says_so_and_sees_other_accounts_snapshots(estate, pg, monkeypatch):
+    monkeypatch.setattr(postgres_eraser, "SNAPSHOT_SECONDS", 0)
+    role = f"clerk_{pg.info.dbname}"
+    pg.execute(f"CREATE ROLE {role} LOGIN; GRANT ALL ON customers, orders, order_items TO {role}")
+    pg.execute(f"ALTER TABLE orders OWNER TO {role}")
+    estate.flow(orders := "orders", DB, customer_id="customers:customer_id")
+    monkeypatch.setenv("SHOP_URL", pg.url.replace("postgres@", f"{role}@"))
+    with psycopg.connect(pg.url) as reader:
+        reader.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        reader.execute("SELECT 1")
+        certificate = estate.erase()
+        assert "can still see" in store(certificate, orders).reason
+    certificate = estate.later(certificate.request, "1m")
+    assert (certificate.status, len(store(certificate, orders).remains)) == ("residual", 0)
+    assert "until its owner runs VACUUM FULL" in store(certificate, "customers").remains[-1].what
+
+
+def test_an_address_is_found_in_an_inet_column_and_logged_nowhere(estate, pg):
+    pg.execute("CREATE TABLE hits (ip inet); INSERT INTO hits VALUES ('192.0.2.77'), ('192.0.2.7')")
+    pg.execute(f"ALTER DATABASE {pg.info.dbname} SET log_statement = 'all'")
+    estate.flow("hits", DB, day="orders:total", schema="ip day")
+    estate.configure(identifiers={"ip": {"columns": [f"{DB}/hits:ip"]}})
+    estate.erase("ip=192.0.2.77")
+    assert pg.execute("SELECT host(ip) FROM hits").fetchall() == [("192.0.2.7",)]
+    log = pg.execute("SELECT pg_read_file(current_setting('data_directory') || '/../log')").fetchone()[0]
+    assert "DELETE FROM hits" in log and "192.0.2.77" not in log
+
+
+def test_a_large_batch_is_verified_in_sqlite(estate):
+    people = [f"person-{n}@example.com" for n in range(1100)]
+    estate.sql(f"CREATE TABLE tickets (body text); INSERT INTO tickets VALUES ('From {people[700]}: hello');")
+    certificate = estate.erase(*(f"email={email}" for email in people))
+    assert "Rows of tickets name the person in body" in store(certificate, "customers").remains[0].what
+
+
 def test_a_failing_statement_leaves_the_person_out_of_both_logs(estate, pg, caplog):
     marked = "marked-5e1f@example.com"
     pg.execute(f"UPDATE customers SET email = '{marked}' WHERE customer_id = 7001")
@@ -202,8 +237,10 @@ def test_snowflake_gives_the_end_of_fail_safe_and_names_clones(tmp_path, days, i
             SELECT 'MAIN' table_schema, 'PEOPLE' table_name, {days} retention_time,
                 '{is_transient}' is_transient;
         CREATE TABLE information_schema.table_storage_metrics AS
-            SELECT 1 id, 1 clone_group_id, 'BANK' table_catalog, 'MAIN' table_schema, 'PEOPLE' table_name
-            UNION SELECT 2, 1, 'BANK', 'DEV', 'PEOPLE_COPY';"""
+            SELECT 1 id, 1 clone_group_id, 'BANK' table_catalog, 'MAIN' table_schema, 'PEOPLE' table_name,
+                NULL table_dropped
+            UNION SELECT 2, 1, 'BANK', 'DEV', 'PEOPLE_COPY', NULL
+            UNION SELECT 3, 1, 'BANK', 'DEV', 'DROPPED_COPY', '2026-01-01';"""
     travel, clone = standing_in(SnowflakeEraser, tmp_path, catalog).remains
     assert travel.until == kept * DAY and "BANK.DEV.PEOPLE_COPY" in clone.what and clone.readable
 

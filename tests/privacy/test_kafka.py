@@ -18,6 +18,7 @@ from headwater.privacy.saga.running import advance
 from tests.support.connect import debezium, running_connect
 from tests.support.contracts import write_contract
 from tests.support.erasure import ANN, BOB, CY, LAKE, SHOP, source, store, traces, verdicts
+from tests.support.gating import produce_header_name
 from tests.support.needs import wait_until
 
 COMPACTED = {"cleanup.policy": "compact", "delete.retention.ms": "1000", "file.delete.delay.ms": "100"}
@@ -94,6 +95,13 @@ def test_tombstones_have_the_key_bytes_and_the_partition_that_were_seen(estate, 
         [(0, b"bob", bob)],
     )
     wait_until(lambda: own_lag(kafka, topic) is None, "the setting to be put back")
+
+
+def test_a_header_name_that_is_not_text_does_not_hide_a_topic(estate, kafka, events):
+    topic = kafka.new_topic("odd")
+    produce_header_name(kafka, topic, json.dumps({"email": ANN}).encode(), b"\xff")
+    estate.flow(topic, events, email="customers:email")
+    assert estate.actions()[topic] == ("expire", 1)
 
 
 def test_a_key_that_others_use_too_is_not_buried(estate, kafka, events):

@@ -2,6 +2,7 @@ import codecs
 import gzip
 import io
 import json
+import resource
 import struct
 import threading
 from datetime import UTC, datetime
@@ -14,8 +15,12 @@ from deltalake import DeltaTable, QueryBuilder, write_deltalake
 from deltalake.exceptions import CommitFailedError
 
 from headwater.model import time
+from headwater.model.errors import Unavailable
+from headwater.privacy.erasers.connections import Connections
+from headwater.privacy.erasers.lake import s3 as s3_eraser
 from headwater.privacy.erasers.lake.delta import Delta
 from headwater.privacy.erasers.lake.folder import LocalFolder
+from headwater.privacy.erasers.matching import Among, Change, Erasure
 from tests.support.erasure import ANN, BOB, CY, source, store, traces, verdicts
 
 PEOPLE = pa.table({"email": [ANN, BOB, CY], "n": [1, 2, 3], "name": ["Aaa Ann", "Bob", "Cy"]})
@@ -117,6 +122,48 @@ def test_a_row_that_a_deletion_vector_hides_is_removed_too(estate, delta):
     assert emails(delta) == [BOB, CY]
     erased_cleanly(estate, delta)
     assert emails(delta) == [BOB, CY]
+
+
+def commit(table, version, *actions, name="json"):
+    (table / "_delta_log" / f"{version:020}.{name}").write_text("\n".join(map(json.dumps, actions)))
+
+
+def with_features(*names, readers=()):
+    versions = {"minReaderVersion": 3, "minWriterVersion": 7}
+    return {"protocol": versions | {"readerFeatures": readers, "writerFeatures": names}}
+
+
+@pytest.mark.parametrize(("features", "readers"), [(["identityColumns"], []), (["future"], ["future"])])
+def test_a_delta_feature_that_cannot_be_written_makes_a_task(estate, delta, features, readers):
+    write_deltalake(delta, PEOPLE)
+    commit(delta, 1, with_features(*features, readers=readers))
+    certificate = estate.erase()
+    assert certificate.status == "incomplete"
+    assert f"uses {features[0].lower()}" in store(certificate, "people").reason.lower()
+
+
+def test_delta_is_purged_of_sidecars_checksums_notes_and_abandoned_commits(estate, delta):
+    estate.clock.instant = time.now() + 2 * time.DAY
+    write_deltalake(delta, PEOPLE)
+    log = delta / "_delta_log"
+    first = [json.loads(line) for line in (log / f"{0:020}.json").read_text().splitlines()]
+    add, metadata = (next(one for one in first if kind in one) for kind in ("add", "metaData"))
+    protocol = with_features("v2Checkpoint", readers=["v2Checkpoint"])
+    commit(delta, 1, protocol, {"commitInfo": {"userMetadata": f"Fix for {ANN}"}})
+    DeltaTable(delta).create_checkpoint()
+    (log / "_sidecars").mkdir()
+    classic, sidecar = log / f"{1:020}.checkpoint.parquet", log / "_sidecars" / f"{uuid4()}.parquet"
+    files = pq.read_table(classic, columns=["add", "remove"])
+    pq.write_table(files.filter(files["add"].is_valid()), sidecar)
+    classic.unlink(), (log / "_last_checkpoint").unlink()
+    pointer = {"path": sidecar.name, "sizeInBytes": sidecar.stat().st_size, "modificationTime": 1}
+    actions = ({"checkpointMetadata": {"version": 1}}, protocol, metadata, {"sidecar": pointer})
+    commit(delta, 1, *actions, name=f"checkpoint.{uuid4()}.json")
+    commit(delta, 0, {"allFiles": [add["add"] | {"stats": '{"minValues": {"name": "Aaa Ann"}}'}]}, name="crc")
+    (log / f".{2:020}.json.{uuid4()}.tmp").write_text(json.dumps(add))
+    assert emails(delta) == [ANN, BOB, CY]
+    erased_cleanly(estate, delta)
+    assert (emails(delta), traces(delta, "aaa ann")) == ([BOB, CY], [])
 
 
 def test_an_orphan_waits_until_it_cannot_be_a_write_in_progress(estate, delta):
@@ -266,6 +313,8 @@ SAVED = {
     "tabs": lambda text: text.replace(",", "\t").encode(),
     "title": lambda text: f"Mailing list\n\n{text}".encode(),
     "padded title": lambda text: f"Mailing list,,\n,,\n{text}".encode(),
+    "spaced cells": lambda text: text.replace(',"', ', "').encode(),
+    "mixed encodings": lambda text: text.encode() + b"\xe9",
     "spaced heading": lambda text: text.replace("Email", " EMAIL ").encode(),
 }
 
@@ -282,6 +331,55 @@ def test_csv_with_worded_headings_and_keys_as_floats(estate):
     (file := estate.lake / "sheet.csv").write_text("Customer ID,n\n7001.0,1\n7001.5,2\n7002.0,3\n")
     estate.flow("sheet.csv", customer_id="customers:customer_id")
     assert (estate.erase().status, file.read_text()) == ("complete", "Customer ID,n\n7001.5,2\n7002.0,3\n")
+
+
+@pytest.mark.parametrize(
+    ("rows", "left", "status"),
+    [
+        ('a,"=""7001""",\nb,\'7001,\nc,"7001,00",\nd,,7001\n', "", "complete"),
+        ('a,"7,001",1\nb,1,1\n', 'a,"7,001",1\nb,1,1\n', "incomplete"),
+        ("Example, Ann,2,7001\nb,1,1\n", "Example, Ann,2,7001\nb,1,1\n", "incomplete"),
+    ],
+)
+def test_a_key_as_spreadsheets_dress_it_is_erased_and_an_ambiguous_one_reported(estate, rows, left, status):
+    (file := estate.lake / "sheet.CSV.GZ").write_bytes(gzip.compress(f"name,id,id\n{rows}".encode()))
+    estate.flow(file.name, id="customers:customer_id")
+    assert (estate.erase().status, gzip.decompress(file.read_bytes()).decode()) == (
+        status,
+        f"name,id,id\n{left}",
+    )
+
+
+def test_a_line_without_end_is_not_held_in_memory(estate):
+    (estate.lake / "a.jsonl.gz").write_bytes(gzip.compress(b" " * 2**20) * 4000)
+    estate.flow("a.jsonl.gz", email="customers:email")
+    assert "a line of over 16,000,000" in store(estate.erase(), "a.jsonl.gz").not_inspected[0]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl.gz", "a.parquet", "table"])
+def test_a_rewrite_that_runs_out_of_room_leaves_the_original_whole(estate, name):
+    table = pa.table({"email": [ANN, *(uuid4().hex for _ in range(5000))]})
+    if name == "table":
+        write_deltalake(estate.lake / name, table)
+    else:
+        text = "\n".join(
+            ["email", *table["email"].to_pylist()] if name == "a.csv" else map(json.dumps, table.to_pylist())
+        )
+        content = {"a.csv": text.encode(), "a.jsonl.gz": gzip.compress(text.encode())}
+        (estate.lake / name).write_bytes(content.get(name) or parquet(table))
+
+    def files():
+        return {path: path.read_bytes() for path in estate.lake.rglob("*") if path.is_file()}
+
+    before, usual = files(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    erasure = Erasure((Change((Among("email", "lower", frozenset([ANN])),)),))
+    with pytest.raises(Unavailable, match="Make room"), Connections(estate.call).opened("lake") as eraser:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, usual[1]))
+        try:
+            eraser.erase(name, erasure, None)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert files() == before
 
 
 def test_text_files_are_anonymised(estate):
@@ -387,3 +485,22 @@ def test_s3_loses_old_versions_and_markers_and_so_does_its_replica(estate, s3, m
     assert (traces(s3.everything(bucket)), traces(s3.everything(replica))) == (["exported-elsewhere.csv"], [])
     assert [key for key, _ in s3.everything(bucket)].count("export/a.parquet") == 2
     assert emails(f"s3://{bucket}/people", storage_options=s3.delta_options) == [BOB, CY]
+
+
+@pytest.mark.parametrize("size", [100, 6 * 2**20])
+def test_s3_keeps_an_objects_settings_and_a_write_made_meanwhile(estate, s3, monkeypatch, size):
+    monkeypatch.setattr(s3_eraser, "PART_BYTES", 5 * 2**20)
+    place, content = {"Bucket": s3.new_bucket(), "Key": "a b+é.csv"}, b"x" * size
+    settings = {"CacheControl": "no-store", "ContentLanguage": "de", "Metadata": {"by": "export"}}
+    s3.client.put_object(Body=b"old", Tagging="kept%20for=30%20days", **place, **settings)
+    estate.configure({"s3": s3.connection(place["Bucket"], monkeypatch)})
+    with Connections(estate.call).opened("s3") as eraser:
+        (listed,) = eraser.folder.listing("")
+        eraser.folder.replace(listed, lambda draft: draft.write_bytes(content))
+        with pytest.raises(Unavailable, match="written to while"):
+            eraser.folder.replace(listed, lambda draft: draft.write_bytes(content + b"stale"))
+    found = s3.client.get_object(**place)
+    assert (found["Body"].read() == content, {name: found[name] for name in settings}) == (True, settings)
+    assert s3.client.get_object_tagging(**place)["TagSet"] == [{"Key": "kept for", "Value": "30 days"}]
+    assert found["ETag"].endswith('-2"') == (size > 100)
+    assert not s3.client.list_multipart_uploads(Bucket=place["Bucket"], Prefix=place["Key"]).get("Uploads")

@@ -1,5 +1,7 @@
 """The configured connections. No other address is ever opened."""
 
+import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import entry_points
@@ -20,6 +22,7 @@ from headwater.model.names import Name
 from headwater.privacy.erasers.base import Eraser
 
 PLUGINS = "headwater.erasers"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Place(Struct, frozen=True, order=True):
@@ -76,6 +79,11 @@ class Connections:
         except HeadwaterError:
             raise
         except Exception as error:
+            if cause := next((os.strerror(n) for n in _NO_ROOM if os.strerror(n) in str(error)), None):
+                raise Unavailable(
+                    f"The connection {connection} cannot write: {cause}. The data is left whole. "
+                    "Make room for a copy of the largest file."
+                ) from error
             raise Unavailable(
                 f"The connection {connection} failed with {type(error).__name__}. "
                 "Check that the store is reachable and that its account may read and write."

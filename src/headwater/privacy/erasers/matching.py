@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from headwater.gate.values import instant_of
+from headwater.privacy.erasers.needles import FEW, alternation, has_any
 from headwater.signatures.identifiers import ERASED, Fold, as_text, folded
 
 Row = Mapping[str, Any]
@@ -141,10 +142,10 @@ class Erasure:
 
     @cached_property
     def pattern(self) -> str:
-        """For `re` and RE2 alike. It does not find ann@example.com in joann@example.com."""
-        words = "|".join(re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", needle) for needle in sorted(self.needles))
-        return rf"(?i)(?:^|[^0-9a-z._+-])(?:{words})(?:$|[^0-9a-z.-]|\.$|\.[^0-9a-z])"
+        """For text in lower case. It does not find ann@example.com in joann@example.com."""
+        return rf"(?:^|[^0-9a-z._+-]){alternation(self.needles)}(?:$|[^0-9a-z.-]|\.$|\.[^0-9a-z])"
 
     def is_named_in(self, text: str) -> bool:
         lowered = text.lower()
-        return any(needle in lowered for needle in self.needles) and bool(re.search(self.pattern, text))
+        may_be = len(self.needles) > FEW or has_any(lowered, self.needles)
+        return may_be and bool(re.search(self.pattern, lowered))

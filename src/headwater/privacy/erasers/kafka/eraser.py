@@ -35,6 +35,12 @@ from headwater.privacy.erasers.matching import Erasure, Match, Row, fields_of, m
 from headwater.schemas.base import Schema
 
 _HIDDEN = ("The brokers' disks, tiered storage, mirrors, and what consumers have kept.",)
+_WRITING = {"enable.idempotence": True, "queue.buffering.max.messages": 0}
+_RUNNING = {
+    ConsumerGroupState.STABLE,
+    ConsumerGroupState.PREPARING_REBALANCING,
+    ConsumerGroupState.COMPLETING_REBALANCING,
+}
 
 
 class KafkaEraser(Eraser):
@@ -127,7 +133,7 @@ class KafkaEraser(Eraser):
             self.restore(topic.name, journal)
             return
         self._hasten(topic, journal)
-        producer, errors = self._connection.producer({"enable.idempotence": True}), list[Any]()
+        producer, errors = self._connection.producer(_WRITING), list[Any]()
         # A key that ends in a tombstone gets another: a segment rolls, and so compacts, only on a write.
         for (partition, key), keyed in presence.slots.items():
             if key is not None and ((keyed.is_theirs and not keyed.is_shared) or keyed.is_buried):
@@ -216,8 +222,11 @@ class KafkaEraser(Eraser):
         ends, admin = msgspec.json.decode(position, type=dict[int, int]), self._admin
         wanted = [TopicPartition(location, number) for number in ends]
         with self._doing(f"see who is reading {location}"):
-            groups = admin.list_consumer_groups(states={ConsumerGroupState.STABLE}).result().valid
-            asked = (ConsumerGroupTopicPartitions(group.group_id, wanted) for group in groups)
+            groups = admin.list_consumer_groups(states=_RUNNING, request_timeout=REQUEST_SECONDS).result()
+            if groups.errors:
+                # The groups of a broker that did not answer are merely left out.
+                raise KafkaException(groups.errors[0])
+            asked = (ConsumerGroupTopicPartitions(group.group_id, wanted) for group in groups.valid)
             answers = {
                 name: one
                 for request in asked

@@ -39,8 +39,8 @@ class Topic:
         return "delete" in self.settings["cleanup.policy"]
 
     def span(self, setting: str) -> int | None:
-        """None for no limit."""
-        span = int(self.settings[setting]) * 1000
+        """None for no limit, or where the broker does not have the setting."""
+        span = int(self.settings.get(setting) or -1) * 1000
         return span if 0 <= span < _UNBOUNDED else None
 
     def expiry_of(self, written: int) -> int | None:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from headwater.privacy.erasers.base import Unsupported
 from headwater.privacy.erasers.matching import Among, Condition, Erasure, Match, key_in, picked
+from headwater.privacy.erasers.needles import FEW
 from headwater.signatures.identifiers import ERASED, SEPARATORS
 
 _TYPES = pa.types
@@ -106,20 +107,25 @@ def _folded(column: Any, condition: Among) -> Any:
 
 def columns_naming(table: Any, erasure: Erasure) -> list[str]:
     """Those with a needle anywhere in their text."""
-    return [name for name in table.column_names if erasure.needles and _names(table[name], erasure.pattern)]
+    return [name for name in table.column_names if erasure.needles and _names(table[name], erasure)]
 
 
-def _names(column: Any, pattern: str) -> bool:
+def _names(column: Any, erasure: Erasure) -> bool:
     column = _plain(column)
     kind = column.type
     if _TYPES.is_struct(kind):
-        return any(_names(member, pattern) for member in column.flatten())
+        return any(_names(member, erasure) for member in column.flatten())
     if _TYPES.is_map(kind):
-        return any(_names(chunk.values, pattern) for chunk in getattr(column, "chunks", [column]))
+        return any(_names(chunk.values, erasure) for chunk in getattr(column, "chunks", [column]))
     if _is_list(kind):
-        return _names(pc.list_flatten(column), pattern)
-    is_searchable = _is_text(kind) or _TYPES.is_binary(kind) or _TYPES.is_large_binary(kind)
-    return is_searchable and bool(pc.any(pc.match_substring_regex(column, pattern)).as_py())
+        return _names(pc.list_flatten(column), erasure)
+    if not (_is_text(kind) or _TYPES.is_binary(kind) or _TYPES.is_large_binary(kind)):
+        return False
+    if len(erasure.needles) <= FEW:
+        return bool(pc.any(pc.match_substring_regex(column, f"(?i){erasure.pattern}")).as_py())
+    # RE2 refuses a very long pattern, and is slow on each value with one that it only just takes.
+    values = pc.unique(column).drop_null().cast(pa.large_binary()).to_pylist()
+    return erasure.is_named_in(b"\n".join(values).decode(errors="replace"))
 
 
 def unused_values(table: Any) -> Iterator[Any]:

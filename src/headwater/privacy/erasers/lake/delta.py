@@ -5,12 +5,13 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, partial
 from typing import Any
 
 import pyarrow as pa
 from deltalake import DeltaTable, PostCommitHookProperties
-from deltalake.exceptions import CommitFailedError
+from deltalake.exceptions import CommitFailedError, DeltaError
 
 from headwater.config.privacy import LakeConnection
 from headwater.model.errors import Unavailable
@@ -19,7 +20,7 @@ from headwater.privacy.erasers.base import EraserDescription, Inspection, Journa
 from headwater.privacy.erasers.lake import delta_sql
 from headwater.privacy.erasers.lake.columns import paths_in
 from headwater.privacy.erasers.lake.datafile import Unreadable
-from headwater.privacy.erasers.lake.delta_log import LOG, Traces, actions_in, files_in, path_in
+from headwater.privacy.erasers.lake.delta_log import LOG, Traces, actions_in, files_in, path_in, sidecars_of
 from headwater.privacy.erasers.lake.files import Files, Survey, holding_of, path_names
 from headwater.privacy.erasers.lake.folder import DRAFT, Folder, Stored
 from headwater.privacy.erasers.lake.parquet import ParquetFile
@@ -32,6 +33,9 @@ RETENTIONS = {
 """With Delta's defaults."""
 COMMIT_ATTEMPTS = 30
 _UNITS = {"second": SECOND, "minute": MINUTE, "hour": HOUR, "day": DAY, "week": 7 * DAY}
+_COMMIT = re.compile(r"\d{20}(\.\d{20}\.compacted)?\.json")
+_CHECKPOINT = re.compile(r"(\d{20})\.checkpoint\.")
+_LACKING = re.compile(r"Unsupported table features required: \[([\w, ]+)|Feature '([\w-]+)' is not supported")
 _NO_HOOKS = PostCommitHookProperties(create_checkpoint=False, cleanup_expired_logs=False)
 
 
@@ -46,7 +50,8 @@ class Delta(Files):
     def _load(self) -> None:
         """After the listing, so that a listed file which is not live is retired, or not yet committed."""
         address = f"{self.folder.address}/{self.location}"
-        self.table = DeltaTable(address, storage_options=self.folder.delta_options)
+        with _features_known():
+            self.table = DeltaTable(address, storage_options=self.folder.delta_options)
         self.properties = self.table.metadata().configuration
         self.__dict__.pop("live", None)
 
@@ -132,7 +137,8 @@ class Delta(Files):
         for attempt in range(COMMIT_ATTEMPTS):
             self._load()
             try:
-                change()
+                with _features_known():
+                    change()
             except CommitFailedError:
                 time.sleep(random.uniform(0, 0.02 * attempt))
             else:
@@ -158,8 +164,9 @@ class Delta(Files):
             if path.startswith(LOG) or (path in self.live and stored.version is None):
                 continue
             if path_names(path, erasure) or holding_of(self.folder, stored, erasure):
-                is_settled = stored.modified + parse_duration(self.settings.orphans_after) <= self.now
-                can_go = path in named or stored.version or is_settled or self.settings.exclusive
+                can_go = (
+                    path in named or stored.version or self._is_settled(stored) or self.settings.exclusive
+                )
                 (going if can_go else waiting).append(stored)
         return going, waiting
 
@@ -184,30 +191,42 @@ class Delta(Files):
         self.remove_empty_folders(erasure)
 
     def _blank_log(self, traces: Traces) -> None:
-        marked = [
-            stored for stored in self._log() if stored.version is None and self._is_marked(stored, traces)
-        ]
-        if any(stored.name.endswith(".parquet") for stored in marked):
+        current = [stored for stored in self._log() if stored.version is None]
+        marked = [stored for stored in current if self._is_marked(stored, traces)]
+        sidecars = {stored.name for stored in marked if f"{LOG}_sidecars/" in stored.path}
+        checkpoints = [stored for stored in current if sidecars and _CHECKPOINT.match(stored.name)]
+        users = {one: own for one in checkpoints if (own := sidecars_of(self.folder, one) & sidecars)}
+        if users or any(_CHECKPOINT.match(stored.name) for stored in marked):
             self.table.create_checkpoint()
-        for stored in marked:
-            if re.fullmatch(r"\d{20}(\.\d{20}\.compacted)?\.json", stored.name):
+        # Checkpoints before their sidecars, so that none is ever found incomplete.
+        for stored in dict.fromkeys((*users, *marked)):
+            if _COMMIT.fullmatch(stored.name):
                 traces.blank(self.folder, stored)
-            elif self._is_dispensable(stored):
+            elif all(
+                map(self._is_dispensable, [one for one in users if stored.name in users[one]] or [stored])
+            ):
                 self.folder.remove(stored)
 
     def _is_marked(self, stored: Stored, traces: Traces) -> bool:
-        if stored.name.endswith((".crc", DRAFT)):
-            return stored.name.endswith(DRAFT) or traces.erasure.is_named_in(
-                self.folder.read(stored).decode("latin-1")
-            )
+        if stored.name.endswith(DRAFT):
+            return True
+        if not stored.name.endswith((".json", ".parquet")) and traces.erasure.is_named_in(
+            self.folder.read(stored).decode(errors="replace")
+        ):
+            return True
         return self._is_loaded(stored) and any(map(traces.can_be_blanked, actions_in(self.folder, stored)))
 
     def _is_dispensable(self, stored: Stored) -> bool:
-        """A checksum, or a checkpoint that a newer one has replaced."""
-        checkpoint = re.match(r"(\d{20})\.checkpoint\.", stored.name)
-        return (
-            int(checkpoint[1]) < self.table.version() if checkpoint else stored.name.endswith((".crc", DRAFT))
+        """A checksum, a checkpoint that a newer one has replaced, or what a writer left half done."""
+        if checkpoint := _CHECKPOINT.match(stored.name):
+            return int(checkpoint[1]) < self.table.version()
+        is_abandoned = (stored.name.endswith(".tmp") or "/_sidecars/" in stored.path) and self._is_settled(
+            stored
         )
+        return is_abandoned or stored.name.endswith((".crc", DRAFT))
+
+    def _is_settled(self, stored: Stored) -> bool:
+        return stored.modified + parse_duration(self.settings.orphans_after) <= self.now
 
     def _old_log_versions(self, traces: Traces) -> list[Stored]:
         return [
@@ -273,6 +292,20 @@ class Delta(Files):
         if not waiting:
             self.check_names(survey)
         return survey.inspection(self.folder)
+
+
+@contextmanager
+def _features_known() -> Iterator[None]:
+    """The library reports a feature that it lacks as it does a commit that was overtaken."""
+    try:
+        yield
+    except DeltaError as error:
+        if lacking := _LACKING.search(str(error)):
+            raise Unsupported(
+                f"It uses {lacking[1] or lacking[2]}, which this eraser cannot write. "
+                "Its owner must delete and vacuum with the table's own engine."
+            ) from None
+        raise
 
 
 def _interval(text: str) -> int:

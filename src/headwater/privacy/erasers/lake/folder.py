@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -75,8 +76,7 @@ class Folder:
         """Whole or not at all, and only if the file is still as it was listed."""
         with tempfile.TemporaryDirectory() as scratch:
             write(draft := Path(scratch, "draft"))
-            beside = self.full(_draft_of(file))
-            fs.copy_files(str(draft), beside, destination_filesystem=self.system)
+            beside = self._copied(draft, file)
         if self._stored(self.system.get_file_info(self.full(file.path))).tag != file.tag:
             self.system.delete_file(beside)
             raise changed_meanwhile()
@@ -87,10 +87,19 @@ class Folder:
         with tempfile.TemporaryDirectory() as scratch:
             write(draft := Path(scratch, "draft"))
             self.system.create_dir(self.full(path).rpartition("/")[0])
-            beside = self.full(_draft_of(Stored(path, 0, 0)))
-            fs.copy_files(str(draft), beside, destination_filesystem=self.system)
+            beside = self._copied(draft, Stored(path, 0, 0))
         self.sync(beside)
         self.system.move(beside, self.full(path))
+
+    def _copied(self, draft: Path, file: Stored) -> str:
+        beside = self.full(_draft_of(file))
+        try:
+            fs.copy_files(str(draft), beside, destination_filesystem=self.system)
+        except OSError:
+            with suppress(OSError):
+                self.system.delete_file(beside)
+            raise
+        return beside
 
     def sync(self, path: str) -> None:
         """An object store has made an upload durable by the time that it answers."""
@@ -138,6 +147,8 @@ class LocalFolder(Folder):
     def replace(self, file: Stored, write: Writer) -> None:
         target, draft = Path(self.full(file.path)), Path(self.full(_draft_of(file)))
         try:
+            # Until it has the file's own mode, nobody else may read it.
+            draft.touch(0o600)
             write(draft)
             shutil.copymode(target, draft)
             if os.geteuid() == 0:

@@ -1,9 +1,12 @@
 """S3, where a replaced or deleted object stays as an older version."""
 
+import shutil
 import tempfile
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
 import pyarrow as pa
 from pyarrow import fs
@@ -11,6 +14,15 @@ from pyarrow import fs
 from headwater.config.privacy import LakeConnection
 from headwater.model.errors import Unavailable, missing_extra
 from headwater.privacy.erasers.lake.folder import Folder, Stored, Writer, changed_meanwhile
+
+PART_BYTES = 64 * 2**20
+"""S3 takes at most 5 GB in one request, and at least 5 MiB in a part."""
+_MAX_PARTS = 10_000
+_CHECKED = {"ChecksumAlgorithm": "CRC32"}
+_KEPT = (
+    *("ContentType", "ContentEncoding", "ContentDisposition", "ContentLanguage", "CacheControl", "Metadata"),
+    *("ServerSideEncryption", "SSEKMSKeyId", "BucketKeyEnabled", "StorageClass"),
+)
 
 
 class S3Folder(Folder):
@@ -28,7 +40,9 @@ class S3Folder(Folder):
         super().__init__(system, f"{self.bucket}/{self.prefix}", settings.root)
         self.hidden = ("Replicas that are not configured, and the store's own backups.",)
         self.client = boto3.session.Session(key, secret, region_name=region).client(
-            "s3", endpoint_url=endpoint, config=Config(connect_timeout=5, retries={"max_attempts": 2})
+            "s3",
+            endpoint_url=endpoint,
+            config=Config(connect_timeout=5, retries={"mode": "standard", "max_attempts": 3}),
         )
         options = {"AWS_ACCESS_KEY_ID": key, "AWS_SECRET_ACCESS_KEY": secret, "AWS_ENDPOINT_URL": endpoint}
         self.delta_options = {name: value for name, value in options.items() if value}
@@ -63,28 +77,61 @@ class S3Folder(Folder):
     def open(self, file: Stored) -> Any:
         if file.version is None:
             return super().open(file)
-        reply = self._asked(lambda: self.client.get_object(**self._object(file)))
-        return pa.BufferReader(reply["Body"].read())
+        # Arrow cannot ask for a version, and one may be larger than memory.
+        copy, body = tempfile.TemporaryFile(), self._ask("get_object", **self._object(file))["Body"]  # noqa: SIM115
+        shutil.copyfileobj(body, copy)
+        copy.seek(0)
+        return pa.PythonFile(copy, "r")
 
     def replace(self, file: Stored, write: Writer) -> None:
-        with tempfile.TemporaryDirectory() as scratch:
-            write(draft := Path(scratch, "draft"))
-            head = self._asked(lambda: self.client.head_object(**self._object(file)))
-            kept = ("ContentType", "Metadata", "ServerSideEncryption", "SSEKMSKeyId", "StorageClass")
-            alike = {name: head[name] for name in kept if head.get(name)} | self._object(file)
-            with draft.open("rb") as body:
-                self._asked(lambda: self.client.put_object(Body=body, IfMatch=file.tag, **alike))
+        place = self._object(file)
+        head = self._ask("head_object", **place)
+        alike = {name: head[name] for name in _KEPT if head.get(name)}
+        # Lifecycle rules and access policies go by tags. Their count is shown only to who may read them.
+        if head.get("TagCount"):
+            tags = self._ask("get_object_tagging", **place)["TagSet"]
+            alike["Tagging"] = urlencode({tag["Key"]: tag["Value"] for tag in tags}, quote_via=quote)
+        self._upload(write, place, alike, IfMatch=file.tag)
 
     def put(self, path: str, write: Writer) -> None:
+        self._upload(write, self._object(Stored(path, 0, 0)), {})
+
+    def _upload(
+        self, write: Writer, place: dict[str, str], settings: dict[str, Any], **condition: str
+    ) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             write(draft := Path(scratch, "draft"))
             with draft.open("rb") as body:
-                self._asked(
-                    lambda: self.client.put_object(Body=body, Bucket=self.bucket, Key=self._key(path))
-                )
+                if (size := draft.stat().st_size) <= PART_BYTES:
+                    self._ask("put_object", Body=body, **place, **settings, **condition)
+                    return
+                # The library's own upload in parts cannot be made conditional.
+                place = place | {
+                    "UploadId": self._ask("create_multipart_upload", **place, **settings, **_CHECKED)[
+                        "UploadId"
+                    ]
+                }
+                try:
+                    pieces = enumerate(
+                        iter(partial(body.read, max(PART_BYTES, size // _MAX_PARTS + 1)), b""), 1
+                    )
+                    parts = [self._part(place, *piece) for piece in pieces]
+                    self._ask(
+                        "complete_multipart_upload", MultipartUpload={"Parts": parts}, **place, **condition
+                    )
+                except BaseException:
+                    with suppress(Exception):
+                        self._ask("abort_multipart_upload", **place)
+                    raise
+
+    def _part(self, upload: dict[str, str], number: int, data: bytes) -> dict[str, Any]:
+        reply = self._ask("upload_part", Body=data, PartNumber=number, **upload, **_CHECKED)
+        return {"PartNumber": number} | {
+            name: reply[name] for name in ("ETag", "ChecksumCRC32") if name in reply
+        }
 
     def remove(self, file: Stored) -> None:
-        self._asked(lambda: self.client.delete_object(**self._object(file)))
+        self._ask("delete_object", **self._object(file))
 
     def _key(self, path: str) -> str:
         return f"{self.prefix}/{path}".strip("/")
@@ -93,13 +140,18 @@ class S3Folder(Folder):
         version = {"VersionId": file.version} if file.version else {}
         return {"Bucket": self.bucket, "Key": self._key(file.path), **version}
 
+    def _ask(self, operation: str, **arguments: Any) -> Any:
+        return self._asked(partial(getattr(self.client, operation), **arguments))
+
     def _asked(self, request: Any) -> Any:
         try:
             return request()
         except self.client.exceptions.ClientError as error:
             code = error.response.get("Error", {}).get("Code")
-            if code in ("PreconditionFailed", "ConditionalRequestConflict"):
+            if code in ("PreconditionFailed", "ConditionalRequestConflict", "NoSuchKey", "404"):
                 raise changed_meanwhile() from None
+            if code == "InvalidObjectState":
+                raise Unavailable(f"An object in {self.address} is archived. Restore it first.") from None
             raise Unavailable(
                 f"{self.address} answered {code} to {error.operation_name}. "
                 "Check the bucket, its object lock, and the account's rights over versions."

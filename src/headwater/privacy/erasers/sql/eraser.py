@@ -34,9 +34,11 @@ from headwater.config.privacy import SqlConnection
 from headwater.model.errors import Conflict, Unavailable
 from headwater.privacy.erasers.base import Eraser, EraserDescription, Journal, Reference, Unsupported
 from headwater.privacy.erasers.matching import Change, Erasure, Match, Row, fields_of, matches
+from headwater.privacy.erasers.needles import FEW, has_any
 from headwater.privacy.erasers.sql.statements import blank_for, column_for, in_parts, value_of, where
 
 SYSTEM_SCHEMAS = {"information_schema", "sys", "system", "mysql", "performance_schema"}
+_AT_ONCE = 5000
 
 
 class _Fields(dict[str, str]):
@@ -94,7 +96,7 @@ class SqlEraser(Eraser):
             earlier: Match = ()
             for part in in_parts(match or ()):
                 asked = query if match is None else query.where(where(table, part))
-                with db.execute(asked, execution_options={"yield_per": 5000}) as found:
+                with db.execute(asked, execution_options={"yield_per": _AT_ONCE}) as found:
                     rows = (dict(zip(values, cells, strict=False)) for cells in found)
                     yield from (row for row in rows if not matches(earlier, row))
                 earlier += part
@@ -233,11 +235,17 @@ class SqlEraser(Eraser):
             if not isinstance(column.type, String | JSON) and self.engine.dialect.name != "sqlite":
                 continue
             text = cast(column, String)
-            found = or_(*(func.lower(text).contains(one, autoescape=True) for one in sorted(erasure.needles)))
-            texts = list(db.scalars(select(text).where(found).limit(1000)))
-            is_explained |= bool(texts)
-            if any(map(erasure.is_named_in, texts)):
-                named.append(column.name)
+            query = select(text).where(text.is_not(None))
+            if len(erasure.needles) <= FEW:
+                tests = (func.lower(text).contains(one, autoescape=True) for one in sorted(erasure.needles))
+                query = query.where(or_(*tests))
+            with db.execute(query, execution_options={"yield_per": _AT_ONCE}) as found:
+                for texts in found.scalars().partitions(_AT_ONCE):
+                    if has_any((joined := "\n".join(texts)).lower(), erasure.needles):
+                        is_explained = True
+                        if erasure.is_named_in(joined):
+                            named.append(column.name)
+                            break
         return named, is_explained
 
 

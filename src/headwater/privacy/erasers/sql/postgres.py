@@ -10,8 +10,9 @@ from sqlalchemy.exc import DBAPIError
 from headwater.model.errors import Unavailable
 from headwater.privacy.erasers.base import Inspection, Journal, Remainder, named_elsewhere
 from headwater.privacy.erasers.matching import Erasure
+from headwater.privacy.erasers.needles import has_any, patterns_for
 from headwater.privacy.erasers.sql.eraser import SqlEraser
-from headwater.privacy.erasers.sql.raw import holds_any
+from headwater.privacy.erasers.sql.raw import holds
 
 SETTLE_SECONDS = 2.0
 """From a change leaving the server to its record being in the topic."""
@@ -27,13 +28,25 @@ SELECT pg_relation_filepath(id), pg_relation_size(id) FROM (
     SELECT id FROM heaps UNION SELECT indexrelid FROM pg_index JOIN heaps ON indrelid = id) AS all_of_them
 WHERE pg_relation_filepath(id) IS NOT NULL""")
 _OLD_SNAPSHOTS = text("""SELECT (SELECT count(*) FROM pg_stat_activity
-    WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'
+    WHERE datname = current_database() AND pid <> pg_backend_pid() AND usesysid IS NOT NULL
+    AND coalesce(backend_type, 'client backend') = 'client backend'
     AND (age(backend_xmin) >= age(CAST(:now AS xid)) OR age(backend_xid) >= age(CAST(:now AS xid)))
-    AND xact_start < :since)""")
+    AND coalesce(xact_start < :since, true))""")
+"""An ordinary account sees other accounts' snapshots, but not their sessions' type or start."""
+_MAY_VACUUM = text("""SELECT CASE
+    WHEN pg_has_role(relowner, 'USAGE') OR pg_has_role(datdba, 'USAGE') THEN true
+    WHEN current_setting('server_version_num')::int >= 170000
+        THEN has_table_privilege(pg_class.oid, 'MAINTAIN')
+    ELSE false END
+FROM pg_class, pg_database WHERE pg_class.oid = CAST(:table AS regclass) AND datname = current_database()""")
+_NO_VALUES_IN_LOG = """SELECT set_config(name, '0', false) FROM pg_settings
+WHERE name = 'log_parameter_max_length_on_error'
+    OR name = 'log_parameter_max_length' AND current_setting('is_superuser') = 'on'"""
 _SLOTS = """FROM pg_replication_slots AS slots LEFT JOIN pg_stat_replication ON pid = active_pid
     WHERE slot_type = 'logical' AND database = current_database()"""
 _CAUSES = {
     "42501": "its account lacks a right, or row-level security would hide rows from it. Grant it BYPASSRLS.",
+    "53100": "its disk is full. VACUUM FULL needs room for a second copy of the table.",
     "55000": "the table is published, and has no replica identity. Give it a primary key.",
     "55P03": "another session holds a lock on the table.",
     "23505": "a stand-in value broke a unique constraint. Allow nulls in the column.",
@@ -48,6 +61,7 @@ class PostgresEraser(SqlEraser):
         # Under row-level security a delete would report no rows, and the check agree. Now it is an error.
         db.exec_driver_sql("SET row_security = off")
         db.exec_driver_sql("SET lock_timeout = '5s'")
+        db.exec_driver_sql(_NO_VALUES_IN_LOG)
 
     def cause_of(self, error: DBAPIError) -> str:
         state = getattr(error.orig, "sqlstate", None)
@@ -90,7 +104,7 @@ class PostgresEraser(SqlEraser):
     def inspect(self, location: str, erasure: Erasure) -> Inspection:
         returned, remains = self.count_due(location, erasure), []
         hidden = ["The write-ahead log, replicas, backups and the server's log."]
-        with self.transaction(autocommit=True) as db:
+        with self.transaction() as db:
             table = self.table(db, location)
             if table.info["kind"] == "view":
                 return Inspection(returned, bytes_read=True)
@@ -109,6 +123,9 @@ class PostgresEraser(SqlEraser):
                 remains.append(
                     Remainder("Dead rows stay in its files until VACUUM FULL or pg_repack is run.")
                 )
+            elif not db.scalar(_MAY_VACUUM, {"table": name}):
+                # PostgreSQL skips such a table with a mere warning.
+                remains.append(Remainder("Dead rows stay in its files until its owner runs VACUUM FULL."))
             elif not can_read:
                 hidden.append("Its files, which only a superuser may read; VACUUM FULL was asked for.")
             elif not is_explained and self._holds(db, name, erasure):
@@ -127,7 +144,7 @@ class PostgresEraser(SqlEraser):
         if not self._holds(db, "pg_statistic", erasure):
             return False
         live = " ".join(db.scalars(text("SELECT s::text FROM pg_stats s"))).lower()
-        return not any(needle in live for needle in erasure.needles)
+        return not has_any(live, erasure.needles)
 
     def _is_small(self, db: Connection, table: str) -> bool:
         return bool(db.scalar(_SIZE, {"table": table}) < self.settings.rewrite_below_megabytes * 1_000_000)
@@ -151,7 +168,7 @@ class PostgresEraser(SqlEraser):
             for path, size in db.execute(_FILES, {"table": table}).all()
             for number in range(size // segment + 1)
         ]
-        return any(holds_any(partial(_read, db, path), erasure.needles) for path in paths)
+        return any(holds(partial(_read, db, path), patterns_for(erasure.needles)) for path in paths)
 
 
 def _read(db: Connection, path: str, offset: int, length: int) -> bytes:

@@ -2,28 +2,29 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 PIECE = 16_000_000
+_OVERLAP = 4096
 
 
-def holds_any(read: Callable[[int, int], bytes], needles: Collection[str]) -> bool:
+def holds(read: Callable[[int, int], bytes], patterns: list[str]) -> bool:
     """`read` takes an offset and a length. Pieces overlap, so that a value across two is found."""
-    wanted = [needle.encode() for needle in needles]
-    offset, overlap = 0, max(map(len, wanted), default=0)
-    while wanted and (piece := read(offset, PIECE + overlap).lower()):
-        if any(needle in piece for needle in wanted):
+    wanted, offset = [re.compile(pattern.encode()) for pattern in patterns], 0
+    while wanted and (piece := read(offset, PIECE + _OVERLAP).lower()):
+        if any(one.search(piece) for one in wanted):
             return True
         offset += PIECE
     return False
 
 
-def files_hold(paths: Iterable[Path], needles: Collection[str]) -> bool:
+def files_hold(paths: Iterable[Path], patterns: list[str]) -> bool:
     """In another process: closing a file drops every lock that SQLite holds on it for this one."""
-    asked = json.dumps([list(map(str, paths)), list(needles)])
+    asked = json.dumps([list(map(str, paths)), patterns])
     answer = subprocess.run(
         [sys.executable, "-I", "-S", __file__], input=asked, capture_output=True, text=True
     )
@@ -31,10 +32,10 @@ def files_hold(paths: Iterable[Path], needles: Collection[str]) -> bool:
     return bool(json.loads(answer.stdout))
 
 
-def _file_holds(path: str, needles: Collection[str]) -> bool:
+def _file_holds(path: str, patterns: list[str]) -> bool:
     try:
         with Path(path).open("rb") as file:
-            return holds_any(lambda offset, length: os.pread(file.fileno(), length, offset), needles)
+            return holds(lambda offset, length: os.pread(file.fileno(), length, offset), patterns)
     except FileNotFoundError:
         return False
 

@@ -13,6 +13,7 @@ from headwater.config.privacy import SqlConnection
 from headwater.model.errors import Unavailable
 from headwater.privacy.erasers.base import Inspection, Journal, Remainder, named_elsewhere
 from headwater.privacy.erasers.matching import Erasure
+from headwater.privacy.erasers.needles import patterns_for
 from headwater.privacy.erasers.sql.eraser import SqlEraser
 from headwater.privacy.erasers.sql.raw import files_hold
 
@@ -61,6 +62,8 @@ class SqliteEraser(SqlEraser):
 
     def cause_of(self, error: DBAPIError) -> str:
         code = getattr(error.orig, "sqlite_errorname", type(error.orig).__name__)
+        if code == "SQLITE_FULL":
+            return f"the disk is full. Free twice the size of {self.path}, which is left as it was."
         return f"{code}. Check that {self.path} is there, can be written, and is not locked."
 
     def erase(self, location: str, erasure: Erasure, journal: Journal) -> None:
@@ -101,7 +104,7 @@ class SqliteEraser(SqlEraser):
     def _files_hold(self, needles: frozenset[str]) -> bool:
         if self._searched is None or self._searched[0] != needles or not self._is_purged:
             files = (Path(f"{self.path}{suffix}") for suffix in ("", "-wal", "-journal"))
-            self._searched = needles, files_hold(files, needles)
+            self._searched = needles, files_hold(files, patterns_for(needles))
         return self._searched[1]
 
     def _explained(self, location: str, erasure: Erasure) -> list[Remainder]:

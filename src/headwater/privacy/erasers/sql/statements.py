@@ -8,6 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from sqlalchemy import ARRAY, JSON, Column, ColumnElement, String, Table, cast, false, func, literal, or_
+from sqlalchemy.dialects.postgresql import INET
 
 from headwater.gate.values import EPOCH, MICROSECOND
 from headwater.privacy.erasers.base import Unsupported
@@ -82,6 +83,9 @@ def _among(value: ColumnElement[Any], condition: Among) -> list[ColumnElement[bo
         wanted = [parsed for text in wanted if (parsed := _parsed(kind, text)) is not None]
         wanted = [literal(one) for one in wanted] if kind is int else wanted
     else:
+        if isinstance(value.type, INET):
+            # As text, an address would come with its mask.
+            value = func.host(value, type_=String)
         value = value if isinstance(value.type, String) else cast(value, String(_TEXT))
         if condition.fold != "exact":
             value = func.lower(func.trim(value))

@@ -18,7 +18,8 @@ CLONES = text(
     "FROM information_schema.table_storage_metrics own "
     "JOIN information_schema.table_storage_metrics other "
     "ON other.clone_group_id = own.clone_group_id AND other.id <> own.id "
-    "WHERE upper(own.table_schema) = upper(:schema) AND upper(own.table_name) = upper(:name)"
+    "WHERE upper(own.table_schema) = upper(:schema) AND upper(own.table_name) = upper(:name) "
+    "AND other.table_dropped IS NULL"
 )
 UNDO_SECONDS = text("SELECT max(tuned_undoretention) FROM v$undostat")
 ARCHIVE_DAYS = text(
@@ -49,7 +50,10 @@ class SnowflakeEraser(SqlEraser):
             for clone in clones
             if (self.locate(clone) or "").lower() not in planned
         ]
-        hidden = "Stages, query results and, unless its account is ACCOUNTADMIN, clones."
+        hidden = (
+            "Query history, which has the values that were asked for; stages, query results, dropped clones "
+            "and, unless its account is ACCOUNTADMIN, all clones."
+        )
         return Inspection(returned, tuple(remains[not kept :]), not_inspected=(hidden,))
 
 
