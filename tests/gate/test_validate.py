@@ -1,15 +1,20 @@
 """`validate` on each kind of file, and as people save them."""
 
+import bz2
 import gzip
+import lzma
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 import yaml
 
+from headwater.gate.files import avro
 from tests.support.contracts import contract, write
-from tests.support.quality import SCHEMAS, contract_file, custom, payment, saved
+from tests.support.quality import SCHEMAS, avro_bytes, contract_file, custom, payment, saved
 
 POSITIVE = custom("positive", "cel", "record.amount > 0.0 && record.items.all(x, x.quantity > 0)")
 RECORDS = [payment(id=f"é{n}", amount=-1.5 if n in (2, 70) else 1250.5) for n in range(80)]
@@ -51,6 +56,40 @@ def test_a_file_cut_short_cannot_be_checked(validate, kind):
     contract_file(POSITIVE)
     ran = validate(f"e.{kind}", saved(kind, RECORDS)[:-40])
     assert (ran.code, f"e.{kind}" in ran.err) == (2, True)
+
+
+def container(codec, block, count=1):
+    """An Avro file with one block, which is packed already."""
+    sync = bytes(16)
+    metadata = {"avro.schema": SCHEMAS["AVRO"].encode(), "avro.codec": codec.encode()}
+    header = b"Obj\1" + avro_bytes(metadata, {"type": "map", "values": "bytes"}) + sync
+    return header + avro_bytes(count, "long") + avro_bytes(block, "bytes") + sync
+
+
+PACKERS = {
+    "deflate": lambda data: zlib.compress(data, wbits=-15),
+    "bzip2": bz2.compress,
+    "xz": lambda data: lzma.compress(data, preset=0),
+    "snappy": lambda data: pa.compress(data, "snappy", asbytes=True) + zlib.crc32(data).to_bytes(4),
+    "zstandard": lambda data: pa.compress(data, "zstd", asbytes=True),
+}
+
+
+@pytest.mark.parametrize("codec", PACKERS)
+def test_each_avro_codec_is_read_up_to_a_size(validate, codec, monkeypatch):
+    monkeypatch.setattr(avro, "MAX_BLOCK_BYTES", 1_000_000)
+    contract_file(POSITIVE)
+    block = PACKERS[codec](avro_bytes(payment()) * 2)
+    assert validate("e.avro", container(codec, block, 2)).json["valid"] == 2
+    assert "not readable Avro from record 2" in validate("e.avro", container(codec, block, 1)).err
+    assert (
+        "a block of over 1 MB" in validate("e.avro", container(codec, PACKERS[codec](bytes(2_000_000)))).err
+    )
+
+
+def test_a_number_of_millions_of_digits_is_one_finding(validate):
+    write(Path("c.yaml"), contract(fields={"n": "integer"}))
+    assert validate("e.csv", b"n\n1\n" + b"9" * 5_000_000).json["invalid"] == 1
 
 
 def test_a_bad_line_is_one_finding_and_quotes_no_value(validate):

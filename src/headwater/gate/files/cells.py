@@ -15,6 +15,8 @@ _INTEGERS = re.compile(r"integer|long|[su]?int(32|64)?|s?fixed(32|64)|google\.pr
 _NUMBERS = re.compile(r"number|double|float|google\.protobuf\.(Double|Float)Value")
 _TIMES = re.compile(r"date-time|(local-)?timestamp-\w+|google\.protobuf\.Timestamp")
 _NESTED = re.compile(r"(array|map)\b.*|record|object|message")
+_LONGEST_NUMBER = 1000
+"""Converting digits takes time by the square of their count."""
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _NUMERALS = {
     point: re.compile(
@@ -59,6 +61,8 @@ def _reader(kind: str, decimal_comma: bool) -> Callable[[str], Any] | None:
 
 def _number(cell: str, decimal_comma: bool) -> Decimal:
     """Where both readings are possible, as for 1,234, the file's delimiter decides."""
+    if len(cell) > _LONGEST_NUMBER:
+        raise ValueError
     for point in ",." if decimal_comma and "," in cell else ".,":
         if _NUMERALS[point].fullmatch(cell):
             return Decimal(re.sub(rf"[^-+0-9eE{point}]", "", cell).replace(",", "."))

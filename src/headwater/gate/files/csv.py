@@ -105,4 +105,4 @@ def _row(number: int, line: int, cells: list[str], columns: list[_Column], width
                     holder[parent] = {}
                 holder = holder[parent]
             holder[name] = read(cell) if cell.strip() else None
-    return Row(number, line, record)
+    return Row(number, line, record, size=sum(map(len, cells)))

@@ -48,7 +48,7 @@ def json_values(text: TextIO, place: str) -> Iterator[Row]:
 
 def _row(number: int, line: int, content: str) -> Row:
     try:
-        return Row(number, line, parse_json(content))
+        return Row(number, line, parse_json(content), size=len(content))
     except InvalidRecord as error:
         return Row(number, line, None, error.violations[0])
 

@@ -60,7 +60,8 @@ class Records:
     def _rows(self) -> Iterator[Row]:
         start = self._file.peek(_SNIFFED)
         if start[:4] in _MAGIC:
-            from headwater.gate.files.binary import avro_rows, parquet_rows
+            from headwater.gate.files.avro import avro_rows
+            from headwater.gate.files.parquet import parquet_rows
 
             self.kind = _MAGIC[start[:4]]
             if self.kind == "parquet" and not self._size:

@@ -13,7 +13,7 @@ from headwater.gate.decoding.json import JsonCodec
 from headwater.gate.engine import Engine
 from headwater.gate.files.duplicates import Duplicates
 from headwater.gate.files.reading import Records
-from headwater.gate.files.rows import Row
+from headwater.gate.files.rows import MAX_RECORD_SIZE, Row
 from headwater.gate.rules.library import broken_bound
 from headwater.gate.rules.references import References
 from headwater.gate.verdicts import InvalidRecord, Violation
@@ -88,12 +88,12 @@ def validate_records(
 
 
 def _batches(records: Records) -> Iterator[list[Row]]:
-    batch: list[Row] = []
+    batch, size = list[Row](), 0
     for row in records:
         batch.append(row)
-        if len(batch) == _BATCH:
+        if (size := size + row.size) > MAX_RECORD_SIZE or len(batch) == _BATCH:
             yield batch
-            batch = []
+            batch, size = [], 0
     yield batch
 
 

@@ -39,7 +39,8 @@ class Reference:
         except InvalidInput as error:
             kind = InvalidInput if self._due is None else Unavailable
             raise kind(f"The reference data {self.name} cannot be used. {error}") from None
-        self.keys = keys
+        # A CSV file that went through a column of floats has 7001.0 for 7001.
+        self.keys = keys | {key[:-2] for key in keys if key.endswith(".0") and key[:-2].isdecimal()}
         self._due = self._clock() + parse_duration(self._settings.refresh) / SECOND
 
     def _values(self) -> Iterator[Any]:
