@@ -150,3 +150,9 @@ def test_the_state_beside_an_offset():
         lambda text: judging._monitor(rules, text).observe(verdicts.times, verdicts.columns),
         [judging._saved(monitor)],
     )
+
+
+@pytest.mark.parametrize("field", ["amount", "status"])
+def test_true_is_neither_a_protobuf_number_nor_a_symbol(field):
+    (violation,) = Engine(dataset(format="PROTOBUF")).judge_record(payment(**{field: True}))
+    assert violation.field == field

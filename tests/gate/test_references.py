@@ -37,6 +37,10 @@ def test_files_as_people_save_them(name, content):
     assert accepted(from_file(name, content)) == ["007", "é"]
 
 
+def test_keys_that_went_through_floats():
+    assert accepted(from_file("c.csv", b"customer\n7.0\n")) == ["7"]
+
+
 def test_a_list_without_a_header_does_not_lose_its_first_key():
     with pytest.raises(InvalidInput, match="header row with customer"):
         accepted(from_file("c.csv", b"007\n7\n"))

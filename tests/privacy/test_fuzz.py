@@ -96,6 +96,8 @@ def test_text_files(name):
 def test_parquet():
     pq.write_table(pa.Table.from_pylist(ROWS), buffer := io.BytesIO(), compression="none", store_schema=False)
     fuzz(lambda data: erase_in("a.parquet", data), [buffer.getvalue()], 40)
+    garbled = buffer.getvalue().replace(b"bob@", b"bo\x97@").replace(b"ann@", b"an\x97@")
+    assert erase_in("a.parquet", garbled) == garbled
 
 
 def test_delta_logs():

@@ -76,10 +76,26 @@ class ProtobufCodec(Codec):
             if value is not None and oneof and message.WhichOneof(oneof.name):
                 raise refusal(SCHEMA, f"More than one member of {oneof.name} is set.", field.name)
             try:
+                _refuse_stray_booleans(field, value)
                 json_format.ParseDict({name: _spelled(jsonable(value))}, message)
             except (json_format.ParseError, TypeError, ValueError, OverflowError):
                 raise refusal(SCHEMA, f"{field.name} is not of the schema's type.", field.name) from None
         return _complete(message)
+
+
+def _refuse_stray_booleans(field: Any, value: Any) -> None:
+    """The library would take true for the number 1, or for an enum's second symbol."""
+    inner = field.message_type
+    if type(value) is bool and not inner and field.type != field.TYPE_BOOL:
+        raise TypeError
+    for item in value if type(value) is list else ():
+        _refuse_stray_booleans(field, item)
+    if type(value) is dict and inner and inner.full_name not in _AS_IN_JSON:
+        is_map = inner.GetOptions().map_entry
+        for name, each in value.items():
+            member = inner.fields_by_name.get("value" if is_map else name)
+            if member := member or inner.fields_by_camelcase_name.get(name):
+                _refuse_stray_booleans(member, each)
 
 
 def _spelled(value: Any) -> Any:

@@ -27,6 +27,8 @@ class ParquetFile(DataFile):
                 raise Unreadable("has a type or a codec that Arrow cannot handle") from error
             except pa.ArrowInvalid as error:
                 raise Unreadable("is not whole Parquet") from error
+            except (UnicodeError, OverflowError) as error:
+                raise Unreadable("has text that is not UTF-8, or a date past the year 9999") from error
             except OSError as error:
                 # Arrow reports damage as a failure to read, but with no error number.
                 if error.errno or "AWS" in str(error):
