@@ -11,11 +11,13 @@ from deltalake import write_deltalake
 from sqlalchemy import select
 
 from headwater.access.background import leased
+from headwater.access.client import LocalClient
 from headwater.incidents.operations import list_incidents
 from headwater.lineage.identity.changes import swap_incarnation
 from headwater.model.errors import Conflict, InvalidInput
 from headwater.privacy.erasers.sql.eraser import SqlEraser
 from headwater.privacy.saga import operations, records
+from headwater.privacy.saga.following import follow
 from headwater.privacy.saga.running import advance
 from headwater.privacy.saga.stepping import begin_round, run_step
 from headwater.signatures.index import erased_by
@@ -173,6 +175,12 @@ def test_a_store_that_is_down_backs_off_alerts_and_is_finished_later(estate):
     assert operations.list_erasures(estate.call)[0].overdue
     away.rename(estate.lake)
     assert (estate.later(request).status, incidents(estate), traces(estate.lake)) == ("complete", [], [])
+
+
+def test_a_caller_who_does_the_work_is_shown_each_step(estate):
+    shown = []
+    follow(LocalClient(estate.call), estate.start(), print, wait=False, show=shown.append)
+    assert {f"{stage}: {DB}/customers" for stage in ("change", "purge", "verify")} <= set(shown)
 
 
 def test_late_rows_are_erased_and_aggregates_recomputed_again(estate):

@@ -9,7 +9,7 @@ import msgspec
 import typer
 
 from headwater.access.client import connect
-from headwater.cli.erasure_views import print_certificate, print_doubts, print_plan
+from headwater.cli.erasure_views import followed, print_certificate, print_doubts, print_plan, working
 from headwater.cli.notifications import announcing
 from headwater.cli.options import ForceOption
 from headwater.cli.output import FormatOption, print_json, print_table, remark, say
@@ -20,11 +20,11 @@ from headwater.privacy import locating
 from headwater.privacy.certificate.operations import issue_certificate
 from headwater.privacy.plan.model import Choices
 from headwater.privacy.plan.people import MAX_PEOPLE
-from headwater.privacy.saga.following import follow
 from headwater.privacy.saga.operations import plan_erasure, start_erasure
 from headwater.signatures.identifiers import parse_request
 
 MAX_INPUT_BYTES = 4_000_000
+_SEARCHING = "Searching the stores"
 ConfirmOption = Annotated[
     list[str] | None, typer.Option(metavar="DOUBT", help="Answer yes to a doubt of the plan, or to `all`.")
 ]
@@ -88,7 +88,8 @@ def erase(
     choices = Choices(tuple(confirm or ()), tuple(reject or ()), tuple(truncate or ()), holds)
     with announcing() as client:
         if not yes:
-            preview = client.ask(plan_erasure, people, choices)
+            with working(_SEARCHING):
+                preview = client.ask(plan_erasure, people, choices)
             if style == "json":
                 print_json(preview)
             else:
@@ -98,7 +99,8 @@ def erase(
                 else:
                     say(f"\nNothing was changed. To go ahead, add --yes --plan {preview.digest}.")
             return
-        started = client.ask(start_erasure, people, choices, plan, reference, received)
+        with working(_SEARCHING):
+            started = client.ask(start_erasure, people, choices, plan, reference, received)
         if style == "text":
             print_plan(started.plan)
         if started.request is None:
@@ -106,7 +108,7 @@ def erase(
                 print_json(started)
             remark("Nothing was changed. Settle each doubt with --confirm or --reject.")
             raise typer.Exit(1)
-        progress = follow(client, started.request, remark, wait=wait)
+        progress = followed(client, started.request, wait=wait)
         issued = None if progress.is_working else client.ask(issue_certificate, progress.id).json
     if style == "json":
         print_json(
@@ -132,7 +134,7 @@ def locate(
     """Say where a person's data is, and fetch it for an access request."""
     if len(given := identifiers_in([identifier])) != 1:
         raise InvalidInput("An access request is for one person. Give one identifier.")
-    with closing(connect()) as client:
+    with closing(connect()) as client, working(_SEARCHING):
         choices = Choices(tuple(confirm or ()), tuple(reject or ()))
         found = client.ask(locating.locate, given[0], choices, output is not None)
     if output and found.data is not None:

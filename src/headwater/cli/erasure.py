@@ -9,7 +9,7 @@ import msgspec
 import typer
 
 from headwater.access.client import LocalClient, connect
-from headwater.cli.erasure_views import print_certificate, print_doubts
+from headwater.cli.erasure_views import followed, print_certificate, print_doubts
 from headwater.cli.notifications import announcing
 from headwater.cli.options import ForceOption
 from headwater.cli.output import FormatOption, print_json, print_table, remark, say
@@ -20,7 +20,6 @@ from headwater.model.time import format_instant
 from headwater.privacy.certificate.operations import certificate_key, issue_certificate
 from headwater.privacy.certificate.signing import check
 from headwater.privacy.saga import operations
-from headwater.privacy.saga.following import follow
 from headwater.privacy.saga.operations import Progress
 
 app = typer.Typer()
@@ -103,7 +102,7 @@ def confirm(
 def _recheck(id: str, confirmed: list[str], style: str) -> None:
     with announcing() as client:
         client.ask(operations.recheck_erasure, id, confirmed)
-        progress = follow(client, id, remark)
+        progress = followed(client, id)
     _print(progress, style)
     raise typer.Exit(int(progress.status == "incomplete"))
 
@@ -118,7 +117,7 @@ def attest(
     """Record that a dataset's owner has erased the person by hand."""
     with announcing() as client:
         client.ask(operations.attest_task, id, dataset, note)
-        progress = follow(client, id, remark)
+        progress = followed(client, id)
     _print(progress, style)
 
 

@@ -1,7 +1,7 @@
 """A request from round to round, until its lookback closes."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
@@ -44,8 +44,13 @@ def exclusively(call: Call, id: str, *, patient: bool = False) -> Iterator[Reque
         time.sleep(0.1)
 
 
-def advance(call: Call, id: str) -> None:
-    """Does what is due, unless another worker is at it."""
+def advance(call: Call, id: str, show: Callable[[str], None] = lambda text: None) -> None:
+    """Does what is due, unless another worker is at it. `show` is told of each step as it begins."""
+
+    def every_step(stage: Stage, target: str) -> bool:
+        show(f"{stage}: {target}")
+        return True
+
     with suppress(Busy), exclusively(call, id) as request:
         while request.due_at <= call.now():
             if not request.is_open:
@@ -56,7 +61,7 @@ def advance(call: Call, id: str) -> None:
             else:
                 # Afresh for each round, so that nothing that an eraser remembers is stale.
                 with Connections(call) as connections:
-                    work(call, connections, request, lambda stage, target: True)
+                    work(call, connections, request, every_step)
 
 
 def _hand_over(call: Call, request: Request, airflow: AirflowSettings) -> None:
