@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from headwater.collectors.code import jvm
 from headwater.collectors.kafka.statements import SCAN, job_statement, job_type
 from headwater.collectors.openlineage import dataset_event
 from headwater.model.names import Name
@@ -197,3 +198,10 @@ def test_a_class_reached_by_many_ways_is_searched_once(cli):
 def test_a_record_left_in_a_global_may_be_read_later(cli, keeping):
     Path("job.py").write_text(f"SEEN, LAST = [], None\ndef f(e):\n    e['a']\n    {keeping}\n")
     assert "it is stored for later" in cli("analyze", "job.py").out
+
+
+def test_parsing_is_ended_when_its_time_is_up(cli, monkeypatch):
+    Path("A.scala").write_text("object A {\n" + "val a = 1\n" * 2500 + "}")
+    assert cli("analyze", "A.scala").code == 0
+    monkeypatch.setattr(jvm, "MAX_PARSING_SECONDS", 0)
+    assert "so many syntax errors" in cli("analyze", "A.scala").out
