@@ -14,7 +14,8 @@ DATABASES = {
     "mongodb": ("mongodb", 27017),
 }
 _URL = re.compile(
-    r"(?:jdbc:)?(\w++)[\w:+]*?:@?//([\w.-]+|\[[\da-fA-F:]+\])(?::(\d+))?(?=$|[/,;?\\])[^/;?]*(?:/([\w$-]++)(?!=))?"
+    r"(?:jdbc:)?(\w++)[\w:+]*?:@?//([\w.-]+(?:\\\w+)?|\[[\da-fA-F:]+\])(?::(\d+))?"
+    r"(?=$|[/,;?])[^/;?]*(?:/([\w$-]++)(?!=))?"
 )
 _NAMED_DATABASE = re.compile(r";database(?:Name)?=([\w$-]+)", re.IGNORECASE)
 _SCHEMAS = re.compile(r"[?&;:]currentSchema=([\w,]+)")

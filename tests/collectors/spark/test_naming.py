@@ -24,6 +24,8 @@ REPORT = {"folder": "/jobs", "warehouse": "file:/lake", "metastore": "thrift://m
         ({"url": "jdbc:mysql://me:se/cret@db/shop", "dbtable": "orders"}, ["mysql://db:3306 shop.orders"]),
         ({"url": "jdbc:teradata://db/USER=me,PASSWORD=secret", "dbtable": "a.b"}, ["teradata://db a.b"]),
         ({"url": "jdbc:redshift://db/dw", "dbtable": "t"}, ["redshift://db:5439 dw.public.t"]),
+        ({"url": r"jdbc:sqlserver://db\one:7", "dbtable": "t"}, [r"sqlserver://db\one:7 dbo.t"]),
+        ({"url": "jdbc:postgresql://[::1]/shop", "dbtable": "t"}, ["postgres://[::1]:5432 shop.public.t"]),
         ({"url": "jdbc:h2:mem:test", "dbtable": "t"}, ["jdbc://h2 t"]),
         ({"url": "db", "query": "SELECT " + "(" * 2000}, []),
         ({"url": "jdbc:mysql://me:p@db/shop", "dbtable": "orders"}, ["mysql://db:3306 shop.orders"]),
