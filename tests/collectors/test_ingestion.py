@@ -2,12 +2,17 @@
 
 import gzip
 import json
+import os
 from pathlib import Path
 
 import pytest
 
+from headwater.access.client import LocalClient
 from headwater.collectors import event_files
+from headwater.collectors.ingestion import Ingestion
+from headwater.collectors.querylogs import reading
 from tests.support.events import copying
+from tests.support.query_logs import csvlog
 
 EVENTS = [copying("j", 1, b={"x": "a.x"}), copying("k", 1, c={"é": "b.x"})]
 LINES = "\n".join(json.dumps(event, ensure_ascii=False) for event in EVENTS) + "\n"
@@ -89,3 +94,34 @@ def test_a_document_past_the_limit_is_refused(cli, monkeypatch, name):
     monkeypatch.setattr(event_files, "MAX_DOCUMENT_MEGABYTES", 1)
     Path(name).write_bytes((gzip.compress if name.endswith("gz") else bytes)(b"[" + b" " * 1_000_000))
     assert "larger than 1 MB" in cli("ingest", name).out
+
+
+def test_only_the_first_faults_of_a_file_are_listed(cli):
+    Path("events.jsonl").write_text("x\n" * 250 + LINES)
+    report = cli("ingest", "events.jsonl", "--format", "json").json
+    assert (report["refused"], report["new"], len(report["findings"])) == (250, 2, 101)
+    assert report["findings"][-1]["message"] == "150 more events cannot be read."
+
+
+def test_a_folder_that_cannot_be_listed_is_named(cli, monkeypatch):
+    Path("all/closed").mkdir(parents=True)
+    Path("all/events.jsonl").write_text(LINES)
+
+    def listing(path, scandir=os.scandir):
+        if str(path).endswith("closed"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", listing)
+    ran = cli("ingest", "all")
+    assert (ran.code, "all/closed cannot be read" in ran.out, "2 new events" in ran.out) == (1, True, True)
+
+
+def test_progress_is_told_within_a_long_log(call, monkeypatch):
+    monkeypatch.setattr(reading, "_BATCH_RECORDS", 2)
+    Path("db.csv").write_text(csvlog("SELECT a FROM t") * 5)
+    told = []
+    Ingestion(LocalClient(call), progress=lambda so_far: told.append(so_far.logs[0].records)).run(
+        [Path("db.csv")]
+    )
+    assert told == [2, 4]

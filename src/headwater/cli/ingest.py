@@ -72,7 +72,8 @@ def ingest(
 
 
 def _show_progress(report: IngestReport) -> None:
-    show_progress(counted(report.new + report.repeated, "event"))
+    events, records = report.new + report.repeated, sum(log.records for log in report.logs)
+    show_progress(counted(events, "event") + f", {counted(records, 'log record')}" * bool(records))
 
 
 def _summary(report: IngestReport, noun: str) -> str:
