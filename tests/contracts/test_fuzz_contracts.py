@@ -116,3 +116,18 @@ def test_records_to_convert():
     fuzz(
         lambda record: msgspec.json.encode(converter.convert(record)), [{"price": 2, "items": [{"n": 1}, {}]}]
     )
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "said"),
+    [
+        ("kind: nulls", "kind: ' '", "has no kind"),
+        ("physicalName: shop.order.made", 'physicalName: "a\\0b"', "holds a NUL"),
+        ("id: shop.order.made", "id: " + "x" * 501, "longer than 500"),
+    ],
+    ids=["blank", "nul", "long"],
+)
+def test_text_that_could_not_be_used_is_refused_on_its_line(was, now, said):
+    (finding,) = load([Path("a.yaml")], lambda _: OWN[0].replace(was, now)).findings
+    assert said in finding.message
+    assert finding.line == OWN[0].count("\n", 0, OWN[0].index(was)) + 1

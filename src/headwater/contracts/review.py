@@ -1,6 +1,7 @@
 """A proposed version against the published ones: what changes, which number it needs, and whom it reaches."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -154,6 +155,10 @@ def _against_the_rest(
 ) -> Iterator[Change]:
     """Breaks of other versions in the same topic, less those that `previous` already had."""
     seen = {(change.dataset, change.field) for change in told if change.bump == "major"}
+    by_place = defaultdict(list)
+    for old in served:
+        for dataset in old.datasets:
+            by_place[dataset.physical_name].append((old, dataset))
     for before, after in paired(previous, new):
         if (
             after is None
@@ -162,7 +167,9 @@ def _against_the_rest(
         ):
             continue
         others = {
-            (d.schema, d.fields): (old, d) for old in served for d in old.datasets if same_place(d, before)
+            (d.schema, d.fields): (old, d)
+            for old, d in by_place[before.physical_name]
+            if same_place(d, before)
         }
         others.pop((before.schema, before.fields), None)
         for old, dataset in others.values():
@@ -214,9 +221,10 @@ def _judge_changes(result: Review, previous: Contract, reacher: Reacher) -> None
     new = result.contract
     successors = {before.name: after for before, after in paired(previous, new)}
     reached: dict[tuple[str, str | None], Reach] = {}
+    named = {dataset.name: (dataset,) for dataset in previous.datasets}
     paths = {dataset.name: {field.path for field in dataset.fields} for dataset in previous.datasets}
     for change in result.verdict.changes:
-        datasets = [d for d in previous.datasets if change.dataset in (None, d.name)]
+        datasets = previous.datasets if change.dataset is None else named.get(change.dataset, ())
         about = Finding(
             change.rule,
             "info",

@@ -12,6 +12,8 @@ from headwater.model.findings import Finding, Severity
 T = TypeVar("T")
 Word = TypeVar("Word", bound=str)
 
+MAX_IDENTITY_CHARACTERS = 500
+"""PostgreSQL cannot index much more."""
 _MAX_REFERENCES = 50
 _WHOLE = re.compile(r"([0-9]{1,10})(\.0)?")
 
@@ -65,19 +67,27 @@ class At:
 
     def need(self, key: str) -> "At":
         found = self[key]
-        if found.value is None or found.value == "":
+        if found.value is None or (isinstance(found.value, str) and not found.value.strip()):
             raise self.error(f"{self.label} has no {key}. Add it.")
         return found
 
     def text(self) -> str | None:
         if isinstance(self.value, int | float):
             raise self.error(f"{self.label} must be text. Put it in quotes.")
-        return (self._typed(str, "text") or "").strip() or None
+        if "\0" in (text := self._typed(str, "text") or ""):
+            raise self.error(f"{self.label} holds a NUL character. Remove it.")
+        return text.strip() or None
 
     def word(self) -> str:
         if (text := self.text()) is None:
             raise self.error(f"{self.label} is missing or empty. Give it a value.")
         return text
+
+    def identity(self) -> str:
+        """A name that something is stored under."""
+        if len(name := self.word()) > MAX_IDENTITY_CHARACTERS:
+            raise self.error(f"{self.label} is longer than {MAX_IDENTITY_CHARACTERS} characters. Shorten it.")
+        return name
 
     def words(self) -> tuple[str, ...]:
         """A list of texts, or one by itself."""

@@ -19,24 +19,26 @@ def read_organisation(root: At) -> list[tuple[Domain | Team | GlossaryTerm, At]]
 
 def _domain(at: At) -> Domain:
     at.only("name", "owner", "description")
-    return Domain(at.need("name").word(), at["owner"].text(), at["description"].text())
+    return Domain(at.need("name").identity(), at["owner"].text(), at["description"].text())
 
 
 def _team(at: At) -> Team:
     at.only("name", "description", "members", "notify")
-    return Team(at.need("name").word(), at["description"].text(), at["members"].words(), at["notify"].words())
+    return Team(
+        at.need("name").identity(), at["description"].text(), at["members"].words(), at["notify"].words()
+    )
 
 
 def _term(at: At) -> GlossaryTerm:
     at.only("name", "definition", "domain", "synonyms")
-    name, definition = at.need("name").word(), at.need("definition").word()
+    name, definition = at.need("name").identity(), at.need("definition").word()
     return GlossaryTerm(name, definition, at["domain"].text(), at["synonyms"].words())
 
 
 def read_product(root: At) -> Product:
     root.only(*_PRODUCT_KEYS)
     return Product(
-        root.need("id").word(),
+        root.need("id").identity(),
         root["name"].text(),
         root["description"]["purpose"].text(),
         root["domain"].text(),

@@ -47,7 +47,7 @@ def read_contract(root: At, source: Source, context: Context) -> Contract:
     context.spots |= {(None, key): at for key, at in spots.items() if at}
     levels = _service_levels(root, context)
     return Contract(
-        id=root["id"].word(),
+        id=root["id"].identity(),
         version=root["version"].word(),
         datasets=_datasets(root, server, context),
         name=root["name"].text(),
