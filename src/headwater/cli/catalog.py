@@ -9,7 +9,7 @@ import typer
 from headwater.access.client import connect
 from headwater.catalog.exports import forwarding
 from headwater.catalog.exports.files import Form, export_catalog
-from headwater.cli.output import FormatOption, print_json, print_table, say
+from headwater.cli.output import FormatOption, print_json, print_table, say, show_progress
 from headwater.cli.saving import save
 from headwater.cli.session import ask
 from headwater.model.errors import Conflict
@@ -57,7 +57,9 @@ def forward(
         found = client.ask(forwarding.forward, destination, from_start, skip)
         for n in range(len(found)):
             while found[n].waiting and not found[n].error:
+                show_progress(f"{found[n].destination}: {found[n].sent:,} sent, {found[n].waiting:,} waiting")
                 (found[n],) = client.ask(forwarding.forward, found[n].destination)
+    show_progress("")
     _print(found, format)
     raise typer.Exit(int(any(progress.error for progress in found)))
 

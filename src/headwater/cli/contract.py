@@ -10,7 +10,7 @@ import typer
 from headwater.access.operations import Operation
 from headwater.cli.findings import ReportOption, StrictOption, exit_for, print_report
 from headwater.cli.notifications import announcing
-from headwater.cli.output import FormatOption, print_json, print_table, remark, say
+from headwater.cli.output import FormatOption, print_json, print_table, remark, say, show_progress
 from headwater.cli.session import ask
 from headwater.contracts import evolution, queries
 from headwater.contracts.changes import paired
@@ -175,6 +175,8 @@ def convert(
         try:
             sys.stdout.buffer.write(msgspec.json.encode(converter.convert(msgspec.json.decode(text))) + b"\n")
             done += 1
+            if done % 10_000 == 0:
+                show_progress(f"Converted {done:,} records")
         except (InvalidInput, msgspec.DecodeError, UnicodeError, RecursionError) as error:
             cause = error if isinstance(error, InvalidInput) else "it is not one JSON object on one line"
             remark(f"{file}:{number}: {cause}.")
