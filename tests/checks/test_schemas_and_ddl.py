@@ -111,3 +111,15 @@ def test_what_cannot_be_checked_exits_2(check, cli, file, text, said):
     ran = cli("check", file)
     assert (ran.code, ran.out) == (2, "")
     assert said in ran.err
+
+
+@pytest.mark.parametrize("with_a_policy", [False, True])
+def test_a_folder_is_checked_without_what_is_hidden_or_installed_in_it(check, cli, with_a_policy):
+    for file in (".venv/a.sql", "node_modules/a.sql", "__MACOSX/._a.sql", "old.sql/notes.txt"):
+        (path := Path("change", file)).parent.mkdir(parents=True)
+        path.write_text("DROP TABLE shop.orders;")
+    Path("change/add.sql").write_text("ALTER TABLE shop.orders ADD COLUMN city text;")
+    if with_a_policy:
+        Path("change/teams.yaml").write_text("kind: Organisation\nteams: [{name: shop}]")
+    ran = cli("check", "change", "--format", "json")
+    assert (ran.code, ran.json["affected"]) == (0, [])

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from headwater.checks.proposals import Proposal
 from headwater.config.files import SQL_SUFFIXES, read_text
+from headwater.contracts.formats.files import files_under
+from headwater.contracts.formats.kinds import SCHEMA_SUFFIXES
 from headwater.impact.schema_files import references_of
 from headwater.model.errors import InvalidInput
 from headwater.schemas.formats import detect
-
-_SUFFIXES = (*SQL_SUFFIXES, ".avsc", ".avro", ".proto", ".json")
 
 
 def proposals_in(paths: Iterable[Path]) -> list[Proposal]:
@@ -20,8 +20,7 @@ def proposals_in(paths: Iterable[Path]) -> list[Proposal]:
 
 
 def _proposals(path: Path) -> Iterator[Proposal]:
-    files = sorted(f for f in path.rglob("*") if f.suffix.lower() in _SUFFIXES) if path.is_dir() else [path]
-    for file in files:
+    for file in files_under(path, SQL_SUFFIXES + SCHEMA_SUFFIXES) if path.is_dir() else [path]:
         text = read_text(file)
         if file.suffix.lower() in SQL_SUFFIXES:
             yield Proposal(str(file), text, "SQL")

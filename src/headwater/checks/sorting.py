@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from headwater.config.files import SQL_SUFFIXES
+from headwater.contracts.formats.files import files_under
 from headwater.contracts.loading import Loaded, is_contract_file
 from headwater.contracts.model import Bundle
 from headwater.contracts.reading import read_with_policy
@@ -27,7 +28,9 @@ def sort_out(paths: Sequence[Path]) -> Sorted:
         any(map(_is_document, paths)) or any(map(_is_document, refused))
     ):
         return Sorted(paths, None, paths)
-    inside = (file for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path]))
+    inside = (
+        file for path in paths for file in (files_under(path, SQL_SUFFIXES) if path.is_dir() else [path])
+    )
     others = [*(Path(bare.source.file) for bare in loaded.schemas), *filter(_is_sql, inside)]
     return Sorted(paths, loaded, others)
 

@@ -100,12 +100,14 @@ def _stands_alone(format: Format, text: str) -> bool:
     return True
 
 
-def files_under(folder: Path) -> Iterator[Path]:
+def files_under(
+    folder: Path, suffixes: tuple[str, ...] = DOCUMENT_SUFFIXES + SCHEMA_SUFFIXES
+) -> Iterator[Path]:
     """In a fixed order, leaving out hidden files and installed packages."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in _NOT_OURS)
         for name in sorted(names):
-            if name[0] != "." and name.lower().endswith(DOCUMENT_SUFFIXES + SCHEMA_SUFFIXES):
+            if name[0] != "." and name.lower().endswith(suffixes):
                 yield Path(parent, name)
 
 
