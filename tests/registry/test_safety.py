@@ -158,3 +158,9 @@ def test_a_refusal_among_many_changes_undoes_only_itself(call):
         (f"t{number}-value", id) for id, number in enumerate(outcomes, 1)
     ]
     assert [row[3] for row in stored["audit_log"]].count("schema.registered") == 6
+
+
+def test_one_reference_repeated_counts_each_time(http):
+    register(http, "a", avro("a", name="shop.Part"))
+    repeated = [{"name": "part", "subject": "a", "version": 1}] * 1001
+    assert post_schema(http, "b", avro("b"), references=repeated).json()["error_code"] == 42209

@@ -1,10 +1,13 @@
 """More than a server can take: it says so, and goes on with the rest."""
 
 import asyncio
+import gc
 import gzip
 import json
+import resource
 import socket
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -20,7 +23,7 @@ from headwater.access.client import RemoteClient
 from headwater.access.tokens import create_token
 from headwater.config.settings import LineageSettings, RateLimit, ServerSettings, Settings
 from headwater.lineage.datasets import list_jobs
-from headwater.server import rates
+from headwater.server import bodies, process, rates
 from headwater.server.lanes import Lane
 from tests.support.events import copying
 from tests.support.needs import wait_until
@@ -213,3 +216,34 @@ def test_only_what_is_safe_is_sent_again_and_no_sooner_than_asked(
     reply = httpx.Response(status, headers=headers, request=httpx.Request(method, "http://127.0.0.1"))
     assert retries.patiently(lambda: reply) is reply
     assert len(pauses) == tries - 1 and all(2 <= pause <= 3 for pause in pauses)
+
+
+@on_sqlite
+@pytest.mark.parametrize("path", ["/api/v1/lineage", "/api/v1/check", "/subjects/a/versions"])
+def test_a_refused_body_is_freed_without_the_collector(http, path):
+    packed = gzip.compress(b"{" + b" " * 3_000_000 + b"]")
+
+    def send():
+        assert http.post(path, content=packed, headers={"Content-Encoding": "gzip"}).status_code == 400
+
+    send()
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for _ in range(5):
+            send()
+        held = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, bodies.__file__)])
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert sum(trace.size for trace in held.traces) < 4_000_000
+
+
+def test_a_worker_may_open_a_file_for_each_connection():
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, before[1]))
+    try:
+        process._allow_open_files()
+        assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] > 256
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)

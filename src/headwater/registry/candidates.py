@@ -86,6 +86,8 @@ def referenced_texts(
     find: Callable[[str, Reference], Version], context: str, references: Sequence[Reference]
 ) -> dict[str, str]:
     """Each name's text, indirect references included, dependencies first."""
+    if len(references) > MAX_REFERENCES:
+        raise _too_many_references()
     texts: dict[str, str] = {}
     seen: set[str] = set()
     size = 0
@@ -102,16 +104,20 @@ def referenced_texts(
             target = find(within, reference)
             size += len(target.schema)
             if len(seen) > MAX_REFERENCES or size > MAX_REFERENCED_CHARACTERS:
-                raise RegistryError(
-                    Code.TOO_LARGE,
-                    f"The schema reaches more than {MAX_REFERENCES:,} references or "
-                    f"{MAX_REFERENCED_CHARACTERS:,} characters through them. Refer to fewer.",
-                )
+                raise _too_many_references()
             own_context = Subject.parse(target.subject).context
             path.append((reference.name, target.schema, own_context, iter(target.references)))
         elif len(path) == 1:
             find(within, reference)
     return texts
+
+
+def _too_many_references() -> RegistryError:
+    return RegistryError(
+        Code.TOO_LARGE,
+        f"The schema reaches more than {MAX_REFERENCES:,} references or "
+        f"{MAX_REFERENCED_CHARACTERS:,} characters through them. Refer to fewer.",
+    )
 
 
 def find_match(db: Connection, entries: Sequence[Entry], candidate: Candidate) -> Version | None:

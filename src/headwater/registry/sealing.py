@@ -23,19 +23,19 @@ Change = Callable[[Call, Metadata | None], Metadata | None]
 
 
 def seal(call: Call, metadata: Metadata | None) -> Metadata | None:
-    def sealed(value: str) -> str:
+    def sealed(cipher: "AESSIV", value: str) -> str:
         # The cipher refuses an empty message.
-        return base64.b64encode(_cipher(call).encrypt(f"1{value}".encode(), None)).decode()
+        return base64.b64encode(cipher.encrypt(f"1{value}".encode(), None)).decode()
 
-    return _with_sensitive(metadata, sealed)
+    return _with_sensitive(call, metadata, sealed)
 
 
 def unseal(call: Call, metadata: Metadata | None) -> Metadata | None:
-    def opened(value: str) -> str:
+    def opened(cipher: "AESSIV", value: str) -> str:
         from cryptography.exceptions import InvalidTag
 
         try:
-            return _cipher(call).decrypt(base64.b64decode(value), None).decode()[1:]
+            return cipher.decrypt(base64.b64decode(value), None).decode()[1:]
         except InvalidTag:
             raise RegistryError(
                 Code.STORE,
@@ -43,7 +43,7 @@ def unseal(call: Call, metadata: Metadata | None) -> Metadata | None:
                 "Give every server the same registry.metadata_key, or restore keys/registry-metadata.",
             ) from None
 
-    return _with_sensitive(metadata, opened)
+    return _with_sensitive(call, metadata, opened)
 
 
 def revealed(call: Call, content: C) -> C:
@@ -58,11 +58,15 @@ def config_with(change: Change, call: Call, config: Config) -> Config:
     )
 
 
-def _with_sensitive(metadata: Metadata | None, change: Callable[[str], str]) -> Metadata | None:
+def _with_sensitive(
+    call: Call, metadata: Metadata | None, change: Callable[["AESSIV", str], str]
+) -> Metadata | None:
     if not (metadata and metadata.sensitive and metadata.properties):
         return metadata
-    sensitive = set(metadata.sensitive)
-    changed = {key: change(str(value)) for key, value in metadata.properties.items() if key in sensitive}
+    sensitive, cipher = set(metadata.sensitive), _cipher(call)
+    changed = {
+        key: change(cipher, str(value)) for key, value in metadata.properties.items() if key in sensitive
+    }
     return replace(metadata, properties=metadata.properties | changed)
 
 

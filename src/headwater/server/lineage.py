@@ -13,7 +13,7 @@ from headwater.access.operations import API_PREFIX
 from headwater.access.principals import Principal
 from headwater.lineage.facts import Observation
 from headwater.lineage.intake import prepare, record
-from headwater.model.errors import HeadwaterError, TooLarge, Unavailable
+from headwater.model.errors import TooLarge, Unavailable
 from headwater.server.bodies import SMALL, check_shape, check_values, parse_json, read_body
 from headwater.server.openapi import Route
 from headwater.server.replies import json_response, presentable
@@ -77,25 +77,25 @@ class _Intake:
     async def batch(self, request: Request) -> Response:
         call, body = await self._read(request)
         events = await self._sized(len(body), lambda: _events_in(body))
-        errors: dict[int, HeadwaterError] = {}
+        failed: list[FailedEvent] = []
         for step in chunks(enumerate(events), _STEP):
-            errors |= await self._take(call, step)
-        return json_response(_reply(len(events), errors))
+            failed += await self._take(call, step)
+        return json_response(_reply(len(events), failed))
 
     async def _read(self, request: Request) -> tuple[Call, bytes]:
         call = self._site.call_for(request.scope)
         return call, await read_body(request, call.settings.lineage.max_event_megabytes)
 
-    async def _take(self, call: Call, events: Sequence[tuple[int, Raw]]) -> dict[int, HeadwaterError]:
-        ready, errors = await self._site.lanes.intake.run(_prepare_each, call, events)
+    async def _take(self, call: Call, events: Sequence[tuple[int, Raw]]) -> list[FailedEvent]:
+        ready, failed = await self._site.lanes.intake.run(_prepare_each, call, events)
         outcomes = await self._commits.submit_all_async(list(ready.values()))
         for index, outcome in zip(ready, outcomes, strict=True):
             # Clients retry a 503 by themselves, but need not read a 200.
             if isinstance(outcome, Unavailable):
                 raise outcome
             if isinstance(outcome, Exception):
-                errors[index] = presentable(outcome)
-        return errors
+                failed.append(_failure(index, outcome))
+        return sorted(failed, key=lambda event: event.index)
 
     def _write(self, group: list[_Sent]) -> list[None]:
         with self._site.call.store.write() as write:
@@ -123,18 +123,22 @@ def _prepared(call: Call, event: bytes) -> _Sent:
 
 def _prepare_each(
     call: Call, events: Sequence[tuple[int, Raw]]
-) -> tuple[dict[int, _Sent], dict[int, HeadwaterError]]:
-    ready, errors = {}, {}
+) -> tuple[dict[int, _Sent], list[FailedEvent]]:
+    ready, failed = {}, []
     for index, event in events:
         try:
             ready[index] = _prepared(call, bytes(event))
         except Exception as error:
-            errors[index] = presentable(error)
-    return ready, errors
+            failed.append(_failure(index, error))
+    return ready, failed
 
 
-def _reply(received: int, errors: dict[int, HeadwaterError]) -> BatchReply:
-    failed = [FailedEvent(index, str(error), error.status >= 500) for index, error in sorted(errors.items())]
+def _failure(index: int, error: Exception) -> FailedEvent:
+    shown = presentable(error)
+    return FailedEvent(index, str(shown), shown.status >= 500)
+
+
+def _reply(received: int, failed: list[FailedEvent]) -> BatchReply:
     retriable = sum(event.retriable for event in failed)
     summary = BatchSummary(received, received - len(failed), len(failed), retriable, len(failed) - retriable)
     return BatchReply("partial_success" if failed else "success", summary, failed)

@@ -140,6 +140,8 @@ class Site:
                 if response.status_code == 401:
                     response.headers["WWW-Authenticate"] = _challenge(scope)
                 await response(scope, receive, send)
+            # Its frames hold the body, and often the error itself: a cycle that no lane counts.
+            error.__traceback__ = error.__context__ = error.__cause__ = None
         finally:
             if entered:
                 entered.leave(scope)
