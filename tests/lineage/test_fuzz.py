@@ -77,3 +77,13 @@ def is_explained(reading):
 )
 def test_a_password_that_was_not_escaped_is_still_removed(address, kept):
     assert without_credentials(address) == kept
+
+
+def test_an_event_that_multiplies_its_inputs_by_its_outputs_or_columns_is_refused(call):
+    inputs, schema = [f"i{n}" for n in range(600)], " ".join(f"c{n}:int" for n in range(600))
+    crossed = run_event("crossed", 1, inputs, [f"o{n}" for n in range(600)])
+    vague = run_event("vague", 1, inputs, [table("o", schema, {"c0": "i0.x"})])
+    stated = copying("stated", 1, **{f"o{n}": {"x": f"i{n}.x"} for n in range(600)})
+    refused = ingest(call, [crossed, vague, stated]).refused
+    assert [one.index for one in refused] == [0, 1] and "360,000 edges" in refused[0].reason
+    assert len(list_edges(call)) == 600

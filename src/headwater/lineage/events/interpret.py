@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from headwater.lineage.events import shapes
 from headwater.lineage.events.columns import column_edges, explicit_lineage, flatten, node_named
 from headwater.lineage.events.descriptions import descriptions_of
+from headwater.lineage.events.implied import require_few_implied_edges
 from headwater.lineage.events.naming import dataset_name, field_path, job_name, platform_of, producer_family
 from headwater.lineage.events.run_details import run_details
 from headwater.lineage.facts import (
@@ -90,6 +91,7 @@ def _remembered_lineage(event: shapes.Event, job: shapes.Job, name: Name, key: b
     if known := _lineages.among([digest]):
         return known[digest]
     lineage = _hashed(_job_lineage(event, job.facets or shapes.JobFacets(), name, key))
+    require_few_implied_edges(lineage.value)
     _lineages.add(digest, lineage, len(said))
     return lineage
 
