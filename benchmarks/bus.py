@@ -33,7 +33,7 @@ from tests.support.server import running_server
 ISOLATED = True
 ROUTES = ("kafka", "pulsar", "kafka+flink", "pulsar+flink")
 SERVICES = 500
-RATE, SECONDS = 50, 10
+RATE, SECONDS = 50, 8
 
 
 def event(number: int, services: int) -> dict[str, Any]:

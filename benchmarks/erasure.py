@@ -24,7 +24,7 @@ from tests.support.events import DB, day, table
 ROWS = 10_000_000
 DATASETS = 100
 ROWS_PER_FILE = 25_000
-CUSTOMERS = 100_000
+MOST_CUSTOMERS = 100_000
 CONFIGURATION = f"""
 privacy:
   connections:
@@ -46,20 +46,21 @@ def email_of(number: int) -> str:
 
 def build(folder: Path, rows: int) -> None:
     """Half the lake is Delta and half Parquet. Its keys are in turn both, the id, the email and its hash."""
-    emails = pa.array(map(email_of, range(CUSTOMERS)))
+    customers = min(rows // DATASETS, MOST_CUSTOMERS)
+    emails = pa.array(map(email_of, range(customers)))
     hashes = pa.array(hashlib.sha256(email.encode()).hexdigest() for email in emails.to_pylist())
     with closing(sqlite3.connect(folder / "shop.db")) as db, db:
         db.execute("CREATE TABLE customers (customer_id integer PRIMARY KEY, email text UNIQUE)")
         db.executemany("INSERT INTO customers VALUES (?, ?)", enumerate(emails.to_pylist(), 1))
     chance, events = np.random.default_rng(1), []
-    each = (rows - CUSTOMERS) // (DATASETS - 1)
+    each = (rows - customers) // (DATASETS - 1)
     for number in range(DATASETS - 1):
         path, keys = (
             folder / "lake" / f"set{number}",
             (("id", "email"), ("id",), ("email",), ("hash",))[number // 2 % 4],
         )
         path.mkdir(parents=True)
-        who = np.concatenate([chance.permutation(CUSTOMERS) for _ in range(each // CUSTOMERS + 1)])[:each]
+        who = np.concatenate([chance.permutation(customers) for _ in range(each // customers + 1)])[:each]
         for part, start in enumerate(range(0, each, ROWS_PER_FILE)):
             own = who[start : start + ROWS_PER_FILE]
             known = {"id": own + 1, "email": emails.take(own), "hash": hashes.take(own)}
@@ -89,12 +90,12 @@ def build(folder: Path, rows: int) -> None:
 
 
 def estate(scale: float) -> tuple[Path, int]:
-    rows = scaled(ROWS, scale, 2 * CUSTOMERS)
+    rows = scaled(ROWS, scale, 100 * DATASETS)
     return kept(f"lake-{rows}", partial(build, rows=rows)), rows
 
 
 def erase(pristine: Path, people: int) -> Usage:
-    named = (f"email={email_of(number * 997)}" for number in range(people))
+    named = (f"email={email_of(number)}" for number in range(people))
     with copy_of(pristine) as folder:
         used = whole_process(
             *HEADWATER, "erase", *named, "--yes", "--wait", "--format", "json", folder=folder

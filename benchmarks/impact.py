@@ -127,12 +127,16 @@ def run(scale: float) -> Iterator[Figure]:
             wide.append(1000 * timed(ask, call, f"{NAMESPACE}/d{tree}.t0", column, TABLES_PER_TREE))
             bare.append(1000 * timed(ask_bare, call, f"d{tree}.t0", column))
             narrow.append(1000 * timed(ask, call, f"d{tree}.t{chance.randrange(121, 333)}", column, 3))
+        with call.store.read() as db:
+            edges = db.exec_driver_sql("SELECT max(seq) FROM edges").scalar_one()
     baseline = ("bare query", percentile(bare, 0.99))
     yield Figure("1,000 columns, p99", size, percentile(wide, 0.99), "ms", baseline, (Target("under", 50),))
     yield Figure("1,000 columns, median", size, percentile(wide, 0.5), "ms", flat=True)
     yield Figure("3 columns by a name's tail, median", size, percentile(narrow, 0.5), "ms", flat=True)
     yield Figure("the whole command", size, whole, "s", flat=True)
     yield Figure("peak memory", size, peak_megabytes(), "MB", targets=(Target("under", 500),))
+    if scale <= 1:
+        yield Figure("stored for an edge", size, (home / "store.db").stat().st_size / edges, "bytes")
 
 
 if __name__ == "__main__":

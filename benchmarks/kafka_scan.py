@@ -33,10 +33,10 @@ _SPARE_FILES = 1000
 def fill(kafka: Any, topic_count: int, group_count: int) -> list[str]:
     """Each group reads three topics, which hold a record each."""
     topics = [f"domain{number % 20}.topic{number}" for number in range(topic_count)]
-    for chunk in chunks(topics, 500):
+    for chunk in chunks(topics, 2000):
         for answer in kafka.admin.create_topics([NewTopic(name, 1, 1) for name in chunk]).values():
             answer.result()
-    kafka.new_topic()
+        kafka.new_topic()  # Waits until the broker has caught up.
     producer = kafka.connection().producer()
     for number in range(group_count):
         read = [topics[(3 * number + step) % topic_count] for step in range(3)]

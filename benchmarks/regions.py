@@ -21,7 +21,7 @@ from tests.support.needs import wait_until
 from tests.support.regions import running_regions
 
 SERVICES = 500
-ROWS = 5_000
+ROWS = 1_000
 EVENTS = 8
 CUSTOMERS = "postgres://eu:5432/customers"
 

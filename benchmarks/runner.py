@@ -68,7 +68,7 @@ def run_all(plan: Plan, deadline: float) -> None:
         else:
             print("Kept from the unfinished run.", file=sys.stderr)
     if not any(Result.saved(*one).problem for one in plan):
-        unfinished.unlink()
+        unfinished.unlink(missing_ok=True)
 
 
 def _run(name: str, scale: float, deadline: float) -> None:

@@ -36,7 +36,7 @@ def tagged_proto(number: int) -> str:
 
 
 def rate(work: Callable[[int], object], times: int) -> float:
-    work(0)
+    work(times + 1)
     started = time.perf_counter()
     for number in range(1, times + 1):
         work(number)

@@ -11,10 +11,11 @@ from benchmarks.fixtures import load, opened
 from benchmarks.intake import run_event
 from benchmarks.runner import alone
 from headwater.access.call import Call
+from headwater.lineage.pruning.prune import prune
 from headwater.lineage.tables import documents, edges, schema_versions
 
-JOBS = 200
-ROUNDS = 10
+JOBS = 25
+ROUNDS = 40
 
 
 def changed(number: int, job: int) -> dict[str, Any]:
@@ -47,9 +48,14 @@ def run(scale: float) -> Iterator[Figure]:
         load(call, (run_event(jobs + n, n % jobs) for n in range(runs)))
         repeated, rows_after = stored(call)
         require(rows == rows_after, f"repeated runs added {rows_after - rows} rows to the graph")
+        horizon, after = run_event(jobs + runs, 0)["eventTime"], ""
+        while after is not None:
+            after = prune(call, horizon, apply=True, after=after).next
+        pruned, _ = stored(call)
         load(call, (changed(jobs + runs + n, n % jobs) for n in range(runs)))
-        change = ("a change", (stored(call)[0] - repeated) / runs)
+        change = ("a change", (stored(call)[0] - pruned) / runs)
     yield Figure("a repeated run", size, (repeated - first) / runs, "bytes", change)
+    yield Figure("a repeated run, after `prune`", size, (pruned - first) / runs, "bytes", change)
 
 
 if __name__ == "__main__":

@@ -74,6 +74,10 @@ def run(scale: float) -> Iterator[Figure]:
                 what, f"{datasets:,} datasets", wide, "ms", ("5 consumers", narrow), (Target("under", 1000),)
             )
 
+        if scale <= 1:
+            first = drawn_in(context, f"{server.url}/ui/", ".tile", 1)
+            yield Figure("health, the first time", f"{datasets:,} datasets", first, "ms")
+
 
 if __name__ == "__main__":
     alone(__file__)

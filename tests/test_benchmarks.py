@@ -29,7 +29,7 @@ def test_one_that_cannot_run_is_a_row_and_only_it_runs_again(tmp_path):
     first, again = (benchmarks(tmp_path, *command, HEADWATER_CORPORA=str(tmp_path)) for _ in range(2))
     for ran in (first, again):
         assert ran.returncode == 2
-        assert "| `storage`: a repeated run | 20 runs |" in ran.stdout
+        assert "| `storage`: a repeated run | 40 runs |" in ran.stdout
         assert "is not there; set HEADWATER_CORPORA |  |  |  | **failed** |" in ran.stdout
     assert [ran.stderr.count("Kept from the unfinished run") for ran in (first, again)] == [0, 1]
 
