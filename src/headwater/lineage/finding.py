@@ -35,7 +35,9 @@ def in_use() -> ColumnElement[bool]:
     )
 
 
-_WITH_LEAF = select(names, in_use().label("in_use")).where(names.c.leaf == bindparam("leaf"))
+_NAMES = select(names.c.namespace, names.c.name, names.c.type)
+_WITH_LEAF = _NAMES.where(names.c.leaf == bindparam("leaf"))
+_USED = select(names.c.id).where(in_use())
 
 
 def qualified_name(text: str) -> Name | None:
@@ -54,21 +56,32 @@ def matching(
     """Physical names, one for each dataset that matches best."""
     if _UUID.fullmatch(text) and (name := _by_id(graph, text.lower())) and graph.visibility.sees(name):
         return [name]
-    rows = graph.db.execute(_WITH_LEAF, {"leaf": leaf_of(text)})
-    alike = [(Name(row.namespace, row.name, row.type), row.in_use) for row in rows]
-    alike = [(name, used) for name, used in alike if graph.visibility.sees(name)]
-    known = sorted(name for name, used in alike if (used or graph.identities.mentions(name)) and accept(name))
-    canonical, qualified = graph.identities.canonical, qualified_name(text)
+    kinds, canonical, qualified = list(types), graph.identities.canonical, qualified_name(text)
+
+    def usable(candidates: Iterable[Name]) -> list[Name]:
+        seen = sorted(filter(graph.visibility.sees, candidates))
+        used = {row.id for row in rows_where_in(graph.db, _USED, names.c.id, (name.id for name in seen))}
+        known = (
+            name for name in seen if (name.id in used or graph.identities.mentions(name)) and accept(name)
+        )
+        return list({graph.identities.shown(name): name for name in known}.values())
+
+    # Many datasets may end alike, so a full name is looked up by its key.
+    if qualified and kinds[0] == "dataset":
+        ids = [name.id for name in graph.identities.spellings(canonical(qualified))]
+        if found := usable(Name(*row) for row in rows_where_in(graph.db, _NAMES, names.c.id, ids)):
+            return found
+    alike = [Name(*row) for row in graph.db.execute(_WITH_LEAF, {"leaf": leaf_of(text)}).all()]
     tests: list[Callable[[Name], bool]] = [
         lambda name: str(name) == text or bool(qualified and canonical(qualified) == canonical(name)),
         lambda name: text in (name.name, canonical(name).name),
         lambda name: has_tail(canonical(name).name, text),
         lambda name: has_tail(canonical(name).name.lower(), text.lower()),
     ]
-    for kind in types:
+    for kind in kinds:
         for test in tests:
-            if found := {graph.identities.shown(n): n for n in known if n.type == kind and test(n)}:
-                return list(found.values())
+            if found := usable(name for name in alike if name.type == kind and test(name)):
+                return found
     return []
 
 
@@ -110,7 +123,7 @@ def _nearest(graph: Graph, text: str, kind: NodeType) -> str:
     if not graph.visibility.everything:
         seen = rows_where_in(graph.db, of_kind.distinct(), names.c.id, graph.visibility.ids)
         leaves = [row.leaf for row in seen][:_MAX_COMPARED]
-    elif not (leaves := list(graph.db.scalars(of_kind.distinct().limit(_MAX_COMPARED)))):
+    elif not (leaves := list(dict.fromkeys(graph.db.scalars(of_kind.limit(_MAX_COMPARED))))):
         return "The graph is empty: add lineage with `headwater ingest`."
     close = difflib.get_close_matches(leaf_of(text), leaves, n=3)
     query = select(names.c.namespace, names.c.name).where(

@@ -184,7 +184,7 @@ class Graph:
         owner = {
             spelling.id: (name, incarnation.active)
             for name in filter(self.visibility.sees, names)
-            for member, incarnation in self.identities.dataset(name).incarnations.items()
+            for member, incarnation in self.identities.incarnations(name).items()
             for spelling in self.identities.spellings(member)
         }
         rows = sorted(

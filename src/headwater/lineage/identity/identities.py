@@ -57,6 +57,11 @@ class Identities:
         name = self.canonical(name)
         return self._datasets.get(name) or Dataset(issued_id(name), name, {name: Incarnation()})
 
+    def incarnations(self, name: Name) -> dict[Name, Incarnation]:
+        """As `dataset` has them, without the cost of working out its id."""
+        name = self.canonical(name)
+        return dataset.incarnations if (dataset := self._datasets.get(name)) else {name: Incarnation()}
+
     def shown(self, name: Name) -> Name:
         name = self.canonical(name) if self._aliases or self._database else name
         return dataset.name if (dataset := self._datasets.get(name)) else name
