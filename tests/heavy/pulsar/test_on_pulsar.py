@@ -58,5 +58,17 @@ def test_a_namespace_that_does_not_exist_fails_the_check(home, broker):
         check_connection(home.settings())
 
 
+def test_where_topics_are_not_made_automatically_events_wait_and_the_cause_is_named(
+    home, broker, cli, tmp_path
+):
+    broker.admin("PUT", "namespaces/public/strict")
+    broker.admin("POST", "namespaces/public/strict/autoTopicCreation", json={"allowAutoTopicCreation": False})
+    configure(home, broker, topic="persistent://public/strict/lineage")
+    (tmp_path / "copy.sql").write_text("INSERT INTO b SELECT x FROM a")
+    assert "Create the topic" in cli("ingest", "copy.sql", "--bus").out
+    broker.admin("PUT", "persistent/public/strict/lineage")
+    assert cli("bus", "flush").out == "Sent 1 event.\n"
+
+
 def test_killing_a_server_and_the_broker_loses_and_doubles_nothing(route, monkeypatch):
     behaviour.kill_a_server_and_the_broker_in_mid_stream(route, monkeypatch)

@@ -16,6 +16,13 @@ from headwater.lineage.bus.brokers import BATCH, SEND_SECONDS, Message
 from headwater.model.errors import Forbidden, HeadwaterError, Unavailable
 
 _DENIALS = ("AuthenticationError", "AuthorizationError")
+_REMEDIES = {
+    "TopicNotFound": "Check that its namespace exists. Create the topic, or let the namespace do so.",
+    "InvalidTopicName": "Write bus.topic like persistent://tenant/namespace/name.",
+    "TopicTerminated": "Name another topic under bus.topic.",
+    "ProducerBlockedQuota": "Its backlog quota is full: start a server to read it, or raise the quota.",
+}
+_REMEDY = "Check that it runs, the address and certificate, and that the topic's namespace exists."
 
 
 class PulsarBroker:
@@ -99,10 +106,8 @@ class PulsarBroker:
                 f"{self.name} does not allow Headwater to {doing} ({cause}). "
                 "Check bus.pulsar.token, and grant its role produce and consume."
             )
-        return Unavailable(
-            f"{self.name} failed to {doing} ({cause}). "
-            "Check that it runs, the address and certificate, and that the topic's namespace exists."
-        )
+        remedy = next((text for start, text in _REMEDIES.items() if cause.startswith(start)), _REMEDY)
+        return Unavailable(f"{self.name} failed to {doing} ({cause}). {remedy}")
 
 
 class _Subscription:
