@@ -120,4 +120,7 @@ def add_dataset(call: Call) -> str:
 
 
 def token_for(call: Call, role: str) -> str:
-    return create_token(call, f"asker-{secrets.token_hex(4)}", role).token
+    """Made once, since any change to the store has the next process classify the catalog again."""
+    if not (file := call.home.path / f"{role}.token").exists():
+        file.write_text(create_token(call, f"asker-{secrets.token_hex(4)}", role).token)
+    return file.read_text()

@@ -17,7 +17,7 @@ from headwater.access.call import Call
 from headwater.catalog.search.operations import search as search_catalog
 from tests.support.server import running_server
 
-QUERIES, PEER_QUERIES, WRITES = 300, 60, 20
+QUERIES, PEER_QUERIES, WRITES = 300, 60, 10
 ROLES = {"sees all": "engineer", "sees one domain": "consumer@d0"}
 
 
@@ -50,6 +50,12 @@ def by_fts5(peer: sqlite3.Connection, text: str) -> None:
     peer.execute("SELECT count(*) FROM entries WHERE entries MATCH ?", (match,)).fetchall()
 
 
+def signed_in(url: str, token: str) -> httpx.Client:
+    return httpx.Client(
+        base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=600, trust_env=False
+    )
+
+
 def search(http: httpx.Client, text: str) -> Any:
     return http.get("/api/v1/search", params={"q": text}).raise_for_status().json()
 
@@ -64,6 +70,8 @@ def after_a_write(call: Call, http: httpx.Client) -> float:
 def prepare(scale: float) -> None:
     """A saved index holds for one set of settings, and a change to the product may add one."""
     with opened(catalog(scale)[0]) as call:
+        for role in ROLES.values():
+            token_for(call, role)
         search_catalog(call)
 
 
@@ -75,12 +83,12 @@ def run(scale: float) -> Iterator[Figure]:
     env = {"HEADWATER_HOME": str(home)}
     command = whole_process(*HEADWATER, "search", asked[0], env=env)
     with opened(home) as call, running_server("--workers", 1, env=env) as server:
-        for who, role in ROLES.items():
-            headers = {"Authorization": f"Bearer {token_for(call, role)}"}
-            http = httpx.Client(base_url=server.url, headers=headers, timeout=600, trust_env=False)
+        askers = {who: signed_in(server.url, token_for(call, role)) for who, role in ROLES.items()}
+        for who, http in askers.items():
             search(http, "")
             steady = p95(timed(search, http, text) for text in asked)
             yield Figure(f"{who}, p95", size, steady, "ms", baseline, (Target("under", 50),))
+        for who, http in askers.items():
             fresh = p95(after_a_write(call, http) for _ in range(sampled(WRITES, scale)))
             yield Figure(f"{who}, after a write, p95", size, fresh, "ms", baseline)
     yield Figure("the command, from the saved index", size, command.seconds, "s")
