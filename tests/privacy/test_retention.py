@@ -6,6 +6,8 @@ import pytest
 from deltalake import DeltaTable, write_deltalake
 
 from headwater.incidents.operations import list_incidents
+from headwater.privacy.erasers.connections import Connections
+from headwater.privacy.erasers.matching import Before, Change, Erasure
 from headwater.privacy.erasers.sql.eraser import SqlEraser
 from headwater.privacy.retention.operations import apply_retention, keep_retention, plan_retention
 from tests.support.contracts import contract, write
@@ -86,3 +88,16 @@ def test_what_cannot_be_expired_opens_an_incident(estate, visits):
     estate.configure(rules=[{"datasets": "visits", "on_expiry": "delete", "age_field": "when"}])
     keep_retention.function(estate.call)
     assert "no column when" in list_incidents(estate.call).incidents[0].lines[0]
+
+
+@pytest.mark.parametrize(("connection", "name"), [("shop", "seen"), ("lake", "seen"), ("lake", "seen.csv")])
+def test_seconds_and_compact_dates_are_not_taken_for_1970(estate, connection, name):
+    kept, old = [20260101, 1_767_225_600, 1_767_225_600_000], 1_000_000_000_000
+    estate.sql(
+        f"CREATE TABLE seen (at integer); INSERT INTO seen VALUES ({'), ('.join(map(str, [*kept, old]))})"
+    )
+    write_deltalake(estate.lake / "seen", pa.table({"at": [*kept, old]}))
+    (estate.lake / "seen.csv").write_text("\n".join(map(str, ["at", *kept, old])))
+    with Connections(estate.call) as connections, connections.opened(connection) as eraser:
+        eraser.erase(name, Erasure((Change((Before("at", 1_700_000_000_000_000),)),)), None)
+        assert sorted(int(row["at"]) for row in eraser.rows(name, None, ["at"])) == kept

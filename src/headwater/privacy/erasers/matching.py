@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from headwater.gate.values import instant_of
+from headwater.gate.values import as_float, instant_of, is_number
 from headwater.privacy.erasers.needles import FEW, alternation, has_any
 from headwater.signatures.identifiers import ERASED, Fold, as_text, folded
 
+LEAST_MILLISECONDS = 10**11
+"""A smaller number is seconds, or a date like 20260101. As milliseconds, every row would have expired."""
 Row = Mapping[str, Any]
 """By field path. A field inside an array gives a list."""
 
@@ -85,10 +87,14 @@ class Before:
     instant: int
 
     def holds(self, value: Any) -> bool:
-        instants = (
-            instant_of(int(c) if isinstance(c, str) and c.isdecimal() else c) for c in cells_of(value)
-        )
+        instants = map(_instant_of, cells_of(value))
         return any(instant is not None and instant < self.instant for instant in instants)
+
+
+def _instant_of(cell: Any) -> int | None:
+    if isinstance(cell, str) and cell.isdecimal():
+        cell = int(cell[:30])
+    return None if is_number(cell) and not as_float(cell) >= LEAST_MILLISECONDS else instant_of(cell)
 
 
 Condition = Among | Before

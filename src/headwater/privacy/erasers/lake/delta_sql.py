@@ -11,7 +11,7 @@ from headwater.model.time import format_instant
 from headwater.privacy.erasers.base import Unsupported
 from headwater.privacy.erasers.lake.columns import root_in, stand_in
 from headwater.privacy.erasers.lake.delta_log import SALT_PREFIX
-from headwater.privacy.erasers.matching import Before, key_in
+from headwater.privacy.erasers.matching import LEAST_MILLISECONDS, Before, key_in
 from headwater.signatures.identifiers import as_text
 
 
@@ -61,7 +61,7 @@ def before(schema: Any, condition: Before) -> list[str]:
         return []
     kind, moment = chain[-1].type, format_instant(condition.instant)
     if pa.types.is_integer(kind):
-        return [f"{_reference(chain)} < {condition.instant // 1000}"]
+        return [f"{_reference(chain)} BETWEEN {LEAST_MILLISECONDS} AND {condition.instant // 1000 - 1}"]
     if pa.types.is_date(kind):
         return [f"{_reference(chain)} < {_text(format_instant(condition.instant - 1)[:10])}"]
     if pa.types.is_timestamp(kind):

@@ -12,7 +12,7 @@ from sqlalchemy.dialects.postgresql import INET
 
 from headwater.gate.values import EPOCH, MICROSECOND
 from headwater.privacy.erasers.base import Unsupported
-from headwater.privacy.erasers.matching import Among, Before, Match
+from headwater.privacy.erasers.matching import LEAST_MILLISECONDS, Among, Before, Match
 from headwater.signatures.identifiers import ERASED, SEPARATORS
 from headwater.store.bulk import chunks
 
@@ -130,7 +130,7 @@ def _before(value: ColumnElement[Any], condition: Before) -> ColumnElement[bool]
     if kind is date:
         return value < moment.date()
     if kind in (int, float, Decimal):
-        return value < literal(condition.instant // 1000)
+        return (value >= literal(LEAST_MILLISECONDS)) & (value < literal(condition.instant // 1000))
     # ISO 8601 text sorts by time. Whole days, so that no zone or separator makes a row expire early.
     return (value < moment.date().isoformat()) & value.like("____-__-__%")
 
