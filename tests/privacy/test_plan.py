@@ -245,6 +245,13 @@ def test_a_no_is_never_lost_beside_a_yes_to_all(estate):
         estate.plan(confirm=["all"], reject=["ordres"])
 
 
+def test_a_doubt_behind_another_can_be_rejected_with_it(estate):
+    for before, name in (("customers", "first"), ("first", "second")):
+        estate.sql(f"CREATE TABLE {name} (email text); INSERT INTO {name} VALUES ('{ANN}');")
+        estate.job(f"make-{name}", [table(before)], [table(name)])
+    assert len(raised := doubts(estate.plan())) == 2 and doubts(estate.plan(reject=raised)) == []
+
+
 def test_a_batch_says_whom_it_did_not_find(estate):
     plan = estate.plan(f"email={ANN}", "email=typo@example.com", "customer_id=7002", "customer_id=9")
     assert "No row was found for 2 of the people. Check identifier number 2, 4." in plan.notes

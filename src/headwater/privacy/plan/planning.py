@@ -54,7 +54,10 @@ def make_plan(
     doubts = sorted({*search.doubts, *deciding.doubts, *_request_doubts(call, search, rows)})
     if is_strict and not call.settings.regions.peers:
         answerable = {*holders.met, *(doubt.id for doubt in doubts), *(target.name for target in ordered)}
-        _require_known_doubts(choices, answerable)
+        if not answerable.issuperset(choices.reject):
+            # One doubt may lie behind another that is rejected too.
+            unanswered, _ = make_plan(call, connections, people, Choices(), context)
+            _require_known_doubts(choices, answerable | {doubt.id for doubt in unanswered.doubts})
     plan = Plan(
         people=len(people),
         identifiers=dict(Counter(kind for kind, _ in {one.identifier for one in own_in(search.people)})),
