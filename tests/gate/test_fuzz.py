@@ -15,6 +15,7 @@ from headwater.gate.decoding.any_schema import AnySchema
 from headwater.gate.engine import Engine
 from headwater.gate.files.reading import open_records
 from headwater.gate.files.validation import validate_records
+from headwater.gate.generation import events
 from headwater.gate.relay import dead_letters, judging
 from headwater.gate.relay.letters import Letter, Original
 from headwater.gate.relay.topics import Topic, Topics
@@ -156,3 +157,24 @@ def test_the_state_beside_an_offset():
 def test_true_is_neither_a_protobuf_number_nor_a_symbol(field):
     (violation,) = Engine(dataset(format="PROTOBUF")).judge_record(payment(**{field: True}))
     assert violation.field == field
+
+
+def test_generating_from_rules(monkeypatch):
+    monkeypatch.setattr(events, "_TRIES", 30)
+
+    def parse(given):
+        try:
+            stated = {"id": "rule", "kind": "library", "metric": "invalidValues", "bounds": {"mustBe": 0}}
+            rule = msgspec.convert(stated | given, QualityRule)
+        except (TypeError, msgspec.ValidationError):
+            return
+        list(events.Generator(Engine(dataset(rule)), References({}), 1, lambda: 10**15).events(2, 0.5))
+
+    arguments = {
+        "amount": {"minimum": 0, "maximum": 9.5, "multipleOf": 2},
+        "id": {"minLength": 1, "maxLength": 3, "validValues": ["p-1", "p-2"]},
+        "currency": {"pattern": "^[A-Z]{3}$", "minLength": 3},
+        "items": {"minItems": 1, "maxItems": 4},
+        "at": {"minimum": "1970-01-01"},
+    }
+    fuzz(parse, [{"field": field, "arguments": own} for field, own in arguments.items()], 10)

@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import json
 import lzma
 import subprocess
 import sys
@@ -9,12 +10,13 @@ import zlib
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import yaml
 
 from headwater.gate.files import avro
 from tests.support.contracts import contract, write
-from tests.support.quality import SCHEMAS, avro_bytes, contract_file, custom, payment, saved
+from tests.support.quality import SCHEMAS, avro_bytes, avro_record, contract_file, custom, payment, saved
 
 POSITIVE = custom("positive", "cel", "record.amount > 0.0 && record.items.all(x, x.quantity > 0)")
 RECORDS = [payment(id=f"é{n}", amount=-1.5 if n in (2, 70) else 1250.5) for n in range(80)]
@@ -58,10 +60,10 @@ def test_a_file_cut_short_cannot_be_checked(validate, kind):
     assert (ran.code, f"e.{kind}" in ran.err) == (2, True)
 
 
-def container(codec, block, count=1):
+def container(codec, block, count=1, schema=SCHEMAS["AVRO"]):
     """An Avro file with one block, which is packed already."""
     sync = bytes(16)
-    metadata = {"avro.schema": SCHEMAS["AVRO"].encode(), "avro.codec": codec.encode()}
+    metadata = {"avro.schema": schema.encode(), "avro.codec": codec.encode()}
     header = b"Obj\1" + avro_bytes(metadata, {"type": "map", "values": "bytes"}) + sync
     return header + avro_bytes(count, "long") + avro_bytes(block, "bytes") + sync
 
@@ -90,6 +92,36 @@ def test_each_avro_codec_is_read_up_to_a_size(validate, codec, monkeypatch):
 def test_a_number_of_millions_of_digits_is_one_finding(validate):
     write(Path("c.yaml"), contract(fields={"n": "integer"}))
     assert validate("e.csv", b"n\n1\n" + b"9" * 5_000_000).json["invalid"] == 1
+
+
+def test_a_long_cell_near_the_header_is_read_and_endless_columns_are_not(validate):
+    write(Path("c.yaml"), contract(fields={"id": "string"}))
+    assert validate("e.csv", b"id\n" + b"a" * 200_000).json["valid"] == 1
+    assert "over 20,000 columns" in validate("e.csv", b"id" + b",a" * 30_000).err
+
+
+def test_a_schema_that_makes_billions_of_values_from_no_bytes_is_refused(validate):
+    schema = avro_record("R0")
+    for level in range(1, 30):
+        schema = avro_record(f"R{level}", a=schema, b=f"R{level - 1}")
+    contract_file(POSITIVE)
+    ran = validate("e.avro", container("null", b"", schema=json.dumps(schema)))
+    assert ran.code == 2 and "take no bytes" in ran.err
+
+
+def test_a_rule_that_loops_too_long_says_so(validate):
+    contract_file(POSITIVE, format="JSON")
+    records = [payment(items=[{"quantity": 1}] * size) for size in (9000, 11_000, *[1] * 40)]
+    (finding,) = validate("e.jsonl", saved("jsonl", records)).json["findings"]
+    assert finding["line"] == 2 and "more steps than CEL allows" in finding["message"]
+
+
+def test_parquet_whose_rows_end_early_is_not_taken_for_whole(validate):
+    write(Path("c.yaml"), contract(fields={"id": "string"}))
+    pq.write_table(pa.table({"id": ["a"] * 21}), "whole")
+    # In the footer, the file's count of rows comes before its list of one row group.
+    content = Path("whole").read_bytes().replace(b"\x16\x2a\x19\x1c", b"\x16\x2c\x19\x1c")
+    assert "not readable Parquet from record 22" in validate("e.parquet", content).err
 
 
 def test_a_bad_line_is_one_finding_and_quotes_no_value(validate):

@@ -13,12 +13,16 @@ from deltalake import DeltaTable, write_deltalake
 
 from headwater.cli.erase import identifiers_in
 from headwater.privacy.certificate.signing import check, sign, sign_page
+from headwater.privacy.classes.guessing import from_name, from_value
+from headwater.privacy.erasers.lake.columns import mask_of
 from headwater.privacy.erasers.lake.delta_log import Traces, actions_in, files_in
 from headwater.privacy.erasers.lake.files import Files
 from headwater.privacy.erasers.lake.folder import LocalFolder
-from headwater.privacy.erasers.matching import Among, Change, Erasure
+from headwater.privacy.erasers.matching import Among, Before, Change, Erasure
 from headwater.privacy.erasers.needles import FEW
+from headwater.privacy.erasers.sql.statements import _parsed
 from headwater.privacy.plan.people import Forms, own_in, people_named
+from headwater.signatures.identifiers import CHECKED_KINDS, normalised
 from tests.support.erasure import ANN, BOB
 from tests.support.fuzzing import fuzz
 
@@ -51,6 +55,28 @@ def test_many_needles_are_found_as_a_few_are():
         assert Erasure((), needles).is_named_in(text) == Erasure((), needles | padding).is_named_in(text)
 
     fuzz(parse, [f"Ask {ANN}.", f"jo{ANN} or +49 (30) 901820", "ANN@EXAMPLE.CO.uk"])
+
+
+def test_sampled_values():
+    def parse(text):
+        from_name(text), from_value(text, "DE"), Before("at", 0).holds(text), _parsed(int, text)
+        assert mask_of(pa.table({"n": [7]}), (Among("n", "exact", frozenset([text])),))[0].as_py() == (
+            text == "7"
+        )
+        [normalised(kind, text, "DE") for kind in CHECKED_KINDS]
+
+    fuzz(
+        parse,
+        [
+            ANN,
+            "7",
+            "+49 30 901820",
+            "DE89 3704 0044 0532 0130 00",
+            "536-90-4399",
+            "12345678Z",
+            "1767225600000",
+        ],
+    )
 
 
 def test_certificates():

@@ -338,6 +338,7 @@ def test_csv_with_worded_headings_and_keys_as_floats(estate):
     [
         ('a,"=""7001""",\nb,\'7001,\nc,"7001,00",\nd,,7001\n', "", "complete"),
         ('a,"7,001",1\nb,1,1\n', 'a,"7,001",1\nb,1,1\n', "incomplete"),
+        ("a,7001,\nb,7.001,\n", "b,7.001,\n", "incomplete"),
         ("Example, Ann,2,7001\nb,1,1\n", "Example, Ann,2,7001\nb,1,1\n", "incomplete"),
     ],
 )
@@ -504,3 +505,18 @@ def test_s3_keeps_an_objects_settings_and_a_write_made_meanwhile(estate, s3, mon
     assert s3.client.get_object_tagging(**place)["TagSet"] == [{"Key": "kept for", "Value": "30 days"}]
     assert found["ETag"].endswith('-2"') == (size > 100)
     assert not s3.client.list_multipart_uploads(Bucket=place["Bucket"], Prefix=place["Key"]).get("Uploads")
+
+
+def test_s3_is_listed_past_one_page_of_versions(estate, s3, monkeypatch):
+    bucket = s3.new_bucket()
+    for number in range(5):
+        s3.client.put_object(Bucket=bucket, Key=f"a/{number % 2} é.csv", Body=b"x")
+    s3.client.delete_object(Bucket=bucket, Key="a/0 é.csv")
+    estate.configure({"s3": s3.connection(bucket, monkeypatch)})
+    with Connections(estate.call).opened("s3") as eraser:
+        whole, pages = eraser.folder.listing("a"), []
+        eraser.folder.client.meta.events.register(
+            "provide-client-params.s3.ListObjectVersions",
+            lambda params, **_: pages.append(params.update(MaxKeys=2)),
+        )
+        assert eraser.folder.listing("a") == whole and len(whole) == 6 and len(pages) >= 3

@@ -6,6 +6,7 @@ import signal
 import sqlite3
 import subprocess
 from contextlib import ExitStack, closing, contextmanager
+from importlib.resources import files
 from pathlib import Path
 
 import httpx
@@ -133,3 +134,20 @@ def test_airflow_runs_the_saga_and_a_cleared_task_repeats_nothing(cli, home, tmp
     with closing(sqlite3.connect(database)) as db:
         assert db.execute("SELECT email FROM customers").fetchall() == [(BOB,), (CY,)]
     assert traces(dags.parent) == [] and traces(dags.parent, request)
+
+
+def test_the_servers_address_is_read_from_each_form_of_connection(tmp_path):
+    forms = [
+        {"host": "http://hw.example:8081/"},
+        {"host": "hw.example", "schema": "http", "port": 8081},
+        {"uri": "https://:token@hw.example:8443"},
+    ]
+    script = f"""
+import runpy
+from airflow.models.connection import Connection
+server_of = runpy.run_path({str(files("headwater.engines.airflow") / "headwater_erasure.py")!r})["server_of"]
+print(*(server_of(Connection("headwater", **form)) for form in {forms!r}))
+"""
+    env = engine_variables(environment(Path(__file__).with_name("requirements.txt")), AIRFLOW_HOME=tmp_path)
+    ran = subprocess.run(["python", "-c", script], env=env, capture_output=True, text=True, check=True)
+    assert ran.stdout.split()[-3:] == ["http://hw.example:8081"] * 2 + ["https://hw.example:8443"]

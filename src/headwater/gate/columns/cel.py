@@ -24,6 +24,8 @@ _SEARCHES = {
     "matches": "match_substring_regex",
 }
 _INSTANT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", re.ASCII)
+_MAX_ITEMS = 1000
+"""CEL gives up after 10,000 turns of all a rule's loops, so long lists are left to it."""
 _YES, _NO = np.True_, np.False_
 
 
@@ -215,6 +217,7 @@ def _quantified(node: Node, scope: Mapping[str, Value]) -> Value:
     listed = _evaluate(source, scope).of("list")
     column = _column_of(listed)
     assert column.items
+    listed = listed._replace(known=listed.known & (listed.data <= _MAX_ITEMS))
     each = _evaluate(step.operands[1], {node.value: _value(column.items, _YES)})
     everywhere = np.ones(len(column.owners), np.bool_)
     settles, leaves_open = (each.false, each.true) if is_all else (each.true, each.false)

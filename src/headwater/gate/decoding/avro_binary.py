@@ -13,11 +13,13 @@ from headwater.gate.decoding.avro_logical import lifter
 from headwater.gate.decoding.codec import Reader
 from headwater.gate.verdicts import UNDECODABLE, refusal
 from headwater.schemas.avro.nodes import Type
+from headwater.schemas.base import InvalidSchema
 
 Step = Callable[[bytes, int], tuple[Any, int]]
 """From the bytes and a position to a value and the position after it."""
 
 _FAULTS = (IndexError, struct.error, ValueError, ArithmeticError)
+_MAX_WEIGHTLESS_FIELDS = 1000
 _MAX_WEIGHTLESS_ITEMS = 16
 """Items such as nulls take no bytes, so a short record could otherwise claim billions."""
 
@@ -44,7 +46,7 @@ def binary_reader(root: Type) -> Reader:
 
 def binary_step(root: Type) -> Step:
     """Reads one value of several in a row; raises InvalidRecord."""
-    step = _step(root, {})
+    step = _root_step(root)
 
     def read(data: bytes, at: int) -> tuple[Any, int]:
         try:
@@ -75,7 +77,22 @@ def binary_start(root: Type, payload: bytes) -> Any:
 
 @lru_cache(64)
 def _root_step(root: Type) -> Step:
-    return _step(root, {})
+    records: dict[Type, Step] = {}
+    step, counts = _step(root, records), dict[Type, int | None]()
+    if any((_weightless(node, counts) or 0) > _MAX_WEIGHTLESS_FIELDS for node in records):
+        raise InvalidSchema(f"A record in it has over {_MAX_WEIGHTLESS_FIELDS:,} values that take no bytes.")
+    return step
+
+
+def _weightless(node: Type, counts: dict[Type, int | None]) -> int | None:
+    """How many values are read from no bytes, which nested records can double at each level."""
+    if node.kind != "record":
+        return 1 if node.kind == "null" or (node.kind == "fixed" and not node.size) else None
+    if node not in counts:
+        counts[node] = None
+        inner = [_weightless(field.type, counts) for field in node.fields]
+        counts[node] = None if None in inner else 1 + sum(filter(None, inner))
+    return counts[node]
 
 
 def read_long(data: bytes, at: int) -> tuple[int, int]:

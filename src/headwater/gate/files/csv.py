@@ -10,13 +10,14 @@ from typing import Any, NamedTuple, TextIO
 from headwater.gate.files.cells import cell_reader
 from headwater.gate.files.json import lines_of
 from headwater.gate.files.rows import MAX_RECORD_SIZE, Row, unreadable
-from headwater.model.errors import InvalidInput
+from headwater.model.errors import InvalidInput, TooLarge
 from headwater.model.fields import Field
 from headwater.model.text import counted
 
 _DELIMITERS = ",;\t|"
 _STATED = re.compile(r'"?sep=(.)"?\s*')
 _MAX_PREAMBLE = 20
+MAX_COLUMNS = 20_000
 
 
 class _Column(NamedTuple):
@@ -31,8 +32,8 @@ def csv_rows(text: TextIO, place: str, fields: Sequence[Field]) -> Iterator[Row]
     lines = (line.strip("\ufeff\x1a") for line in lines_of(text, place))
     start = list(islice(lines, _MAX_PREAMBLE))
     known = {_loose(field.path): field for field in fields} | {field.path: field for field in fields}
-    skipped, delimiter = _find_header(start, known)
     csv.field_size_limit(MAX_RECORD_SIZE)
+    skipped, delimiter = _find_header(start, known)
     reader = csv.reader(chain(start[skipped:], lines), delimiter=delimiter, skipinitialspace=True)
     numbers, line = count(1), skipped + 1
     try:
@@ -71,6 +72,10 @@ def _find_header(lines: list[str], known: dict[str, Field]) -> tuple[int, str]:
 
 
 def _columns(header: list[str], known: dict[str, Field], place: str, *, decimal_comma: bool) -> list[_Column]:
+    if len(header) > MAX_COLUMNS:
+        raise TooLarge(
+            f"{place}: the header has over {MAX_COLUMNS:,} columns. Check the file's line endings."
+        )
     found = [
         (at, known.get(name) or known.get(_loose(name)) or Field(name))
         for at, name in enumerate(header)

@@ -56,8 +56,8 @@ class Values:
         if shape.kind == "union":
             return self.of(self.rng.choice(shape.inner), path)
         if shape.kind == "array":
-            least = limits.get("minItems", 1)
-            count = min(self.rng.randint(least, least + 2), limits.get("maxItems", least + 2), 1000)
+            least = int(limits.get("minItems", 1))
+            count = min(self.rng.randint(least, least + 2), int(limits.get("maxItems", least + 2)), 1000)
             return [item for _ in range(count) if (item := self.of(shape.inner[0], path)) is not None]
         if shape.kind == "map":
             value = self.of(shape.inner[0], join(path, "value"))
@@ -107,8 +107,8 @@ class Values:
             return self._matching(pattern)
         if template := _FORMATS.get(limits.get("format") or path.rpartition(".")[2].lower()):
             return template.format(number % 255 if "ipv" in limits.get("format", "") else number)
-        text = f"{path.rpartition('.')[2]}-{number}".ljust(min(limits.get("minLength", 0), 100_000), "x")
-        return text[len(text) - min(limits.get("maxLength", len(text)), len(text)) :]
+        text = f"{path.rpartition('.')[2]}-{number}".ljust(min(int(limits.get("minLength", 0)), 100_000), "x")
+        return text[len(text) - min(int(limits.get("maxLength", len(text))), len(text)) :]
 
     def _matching(self, pattern: str) -> str:
         try:

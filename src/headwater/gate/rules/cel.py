@@ -58,7 +58,9 @@ class Expression:
         try:
             result = self._program.eval(data={"record": _for_cel(record, self._times)})
             value = result.plain_value()
-        except RuntimeError:
+        except RuntimeError as error:
+            if "budget" in str(error):
+                raise ExpressionFailed("its loops take more steps than CEL allows") from None
             raise ExpressionFailed("the record holds what CEL cannot") from None
         if type(value) is str and str(result.type()) == "ERROR":
             raise ExpressionFailed(next((v for k, v in _CAUSES.items() if k in value), "CEL gave an error"))

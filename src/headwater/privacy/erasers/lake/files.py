@@ -1,6 +1,7 @@
 """A dataset that is a file, or a folder of files."""
 
 import re
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -71,6 +72,9 @@ class Survey:
         try:
             file = data_file(folder, stored, partition)
             holding = file.holding(self.erasure)
+            if holding.due:
+                # Damage in another column is why a rewrite would have left them.
+                deque(file.rows(self.erasure.match, None), 0)
             if partition is None and not _has_a_key(file, self.erasure.match):
                 raise Unreadable("has none of the columns that identify a person")
         except Unreadable as why:

@@ -42,8 +42,13 @@ class ParquetFile(DataFile):
     def _tables(self, file: Any, paths: Sequence[str] | None) -> Iterator[Any]:
         names = file.schema_arrow.names
         roots = None if paths is None else list({r: 0 for p in paths if (r := columns.root_in(names, p))})
+        count = 0
         for batch in file.iter_batches(_BATCH, columns=roots):
+            count += len(batch)
             yield columns.without_views(pa.Table.from_batches([batch]))
+        # Arrow stops at the end of the shortest column, and says nothing.
+        if count != file.metadata.num_rows:
+            raise Unreadable("has fewer or more rows than it states")
 
     def _with_partition(self, table: Any) -> Any:
         for name, value in self.partition.items():

@@ -41,7 +41,7 @@ _SAMPLE = 50
 _SEPARATORS = ",;\t|"
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _AS_TEXT = re.compile(r"=\"(.*)\"|'(\d+)")
-_WHOLE_NUMBER = re.compile(r"(\d+)[.,]0{1,2}|(\d+)\.0*")
+_WHOLE_NUMBER = re.compile(r"(\d+)[.,]0{1,2}|(?![1-9]\d{0,2}\.000\Z)(\d+)\.0*")
 _GROUPED_NUMBER = re.compile(r"[1-9]\d{0,2}(?:[,.' \xa0\u202f]\d{3})+(?=(?:[.,]0{1,2})?\Z)")
 
 
@@ -212,6 +212,7 @@ def _doubtful(values: list[str | None], width: int) -> list[str]:
     """A separator that was not quoted has moved the cells after it, and 7,001 may or may not be 7001."""
     cells = list(filter(None, values))
     grouped = [re.sub(r"\D", "", found[0]) for found in map(_GROUPED_NUMBER.match, cells) if found]
+    grouped += [cell[:-4] for cell in cells if cell.endswith(".000")]
     return grouped + cells if any(values[width:]) else grouped
 
 
