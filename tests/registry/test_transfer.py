@@ -9,6 +9,7 @@ import pytest
 
 from headwater.access.background import run_if_due
 from headwater.access.call import Call
+from headwater.model.errors import Unavailable
 from headwater.registry.transfer.following import follow_when_due
 from headwater.registry.transfer.importing import import_snapshot
 from headwater.registry.transfer.remote import Remote
@@ -224,3 +225,17 @@ def test_a_wrong_address_is_explained_without_its_password(other, cli):
     for source, advice in ((f"{address}/nothing", "404"), ("prod", "neither a URL nor a name")):
         ran = cli("registry", "import", source)
         assert (ran.code, advice in ran.err, "hunter2" in ran.err) == (2, True, False)
+
+
+def test_a_busy_registry_is_waited_for_and_is_not_taken_for_a_refusal():
+    statuses = [429, 429, 200, 503]
+
+    def answer(_):
+        return httpx.Response(statuses.pop(0), headers={"Retry-After": "0"}, json={})
+
+    remote = Remote(
+        httpx.Client(base_url="http://registry.example.com", transport=httpx.MockTransport(answer))
+    )
+    assert remote.send("POST", "/subjects/s/versions", {"schema": avro("a")}) == b"{}"
+    with pytest.raises(Unavailable, match="busy or down"):
+        remote.send("POST", "/subjects/s/versions", {"schema": avro("a")})

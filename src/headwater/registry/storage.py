@@ -15,7 +15,7 @@ from headwater.registry.metadata import guid_of
 from headwater.registry.queries import Entry
 from headwater.registry.records import Content, Version
 from headwater.registry.subjects import MAX_NUMBER, Subject
-from headwater.store.bulk import insert_missing, insert_rows, upsert
+from headwater.store.bulk import insert_missing, insert_rows, insert_together, replacing, upsert
 from headwater.store.database import Write
 from headwater.store.direct import Prepared
 
@@ -56,9 +56,7 @@ def add_version(write: Write, subject: Subject, number: int, candidate: Candidat
     id = next((last for context, last in rows if context is None), 0) + 1
     if id > MAX_NUMBER:
         raise not_permitted(f"The context {subject.context} has used its last id. Use another context.")
-    guid = guid_of(candidate.content)
-    _store_schema(write, subject.context, id, guid, candidate, candidate.content)
-    return _link(write, subject, number, id, guid, candidate.content)
+    return _store(write, subject, number, id, guid_of(candidate.content), candidate, candidate.content)
 
 
 def add_imported(
@@ -75,8 +73,7 @@ def add_imported(
         raise not_permitted(f"The GUID {guid} has stood for another schema, and cannot be given to this one.")
     if stored and stored.content:
         return _link(write, subject, number, id, stored.guid, stored.content)
-    _store_schema(write, subject.context, id, guid, candidate, content)
-    return _link(write, subject, number, id, guid, content)
+    return _store(write, subject, number, id, guid, candidate, content)
 
 
 def reserve_ids(write: Write, context: str, last_id: int) -> None:
@@ -114,17 +111,31 @@ def purge(write: Write, entry: Entry | Version) -> None:
         write.db.execute(delete(tables.references).where(r.context == context, r.id == entry.id))
 
 
-def _store_schema(
-    write: Write, context: str, id: int, guid: str, candidate: Candidate, content: Content
-) -> None:
-    document = msgspec.json.encode(content).decode()
-    upsert(write.db, tables.schemas, [(context, id, guid, candidate.digest, candidate.shape, document)])
+def _store(
+    write: Write, subject: Subject, number: int, id: int, guid: str, candidate: Candidate, content: Content
+) -> Version:
+    context, document = subject.context, msgspec.json.encode(content).decode()
+    schema = (context, id, guid, candidate.digest, candidate.shape, document)
+    insert_together(
+        write.db,
+        (tables.schemas, schema, replacing(tables.schemas)),
+        (tables.contexts, (context, id, True), _KEEP_HIGHER_ID),
+        (tables.versions, _version_row(write, subject, number, id), ""),
+    )
     targets = [(context, id, str(Subject.parse(r.subject, context)), r.version) for r in content.references]
     insert_missing(write.db, tables.references, targets)
-    reserve_ids(write, context, id)
+    return _version(write, subject, number, id, guid, content)
 
 
 def _link(write: Write, subject: Subject, number: int, id: int, guid: str, content: Content) -> Version:
-    insert_rows(write.db, tables.versions, [(str(subject), number, subject.context, id, write.now, False)])
+    insert_rows(write.db, tables.versions, [_version_row(write, subject, number, id)])
+    return _version(write, subject, number, id, guid, content)
+
+
+def _version_row(write: Write, subject: Subject, number: int, id: int) -> tuple[object, ...]:
+    return str(subject), number, subject.context, id, write.now, False
+
+
+def _version(write: Write, subject: Subject, number: int, id: int, guid: str, content: Content) -> Version:
     fields = msgspec.structs.astuple(content)
     return Version(*fields, subject=str(subject), version=number, id=id, guid=guid, ts=write.now // 1000)

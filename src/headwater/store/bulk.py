@@ -95,16 +95,32 @@ def _insert_into(table: Table, dialect: str, on_conflict: str) -> str:
     return f"INSERT INTO {table.name} ({', '.join(names)}) VALUES ({marks}) {on_conflict}"
 
 
+def insert_together(db: Connection, *inserts: tuple[Table, Sequence[Any], str]) -> None:
+    """A row for each of several tables, with its `on_conflict`. PostgreSQL takes them in one round trip."""
+    if db.dialect.name == "sqlite":
+        for table, row, on_conflict in inserts:
+            insert_rows(db, table, [row], on_conflict)
+        return
+    statement = _all_at_once(tuple((table, on_conflict) for table, _, on_conflict in inserts))
+    run(db, statement, [value for _, row, _ in inserts for value in row])
+
+
+@lru_cache(maxsize=16)
+def _all_at_once(inserts: tuple[tuple[Table, str], ...]) -> str:
+    *first, last = (_insert_into(table, "postgresql", on_conflict) for table, on_conflict in inserts)
+    return f"WITH {', '.join(f'insert_{n} AS ({one})' for n, one in enumerate(first))} {last}"
+
+
 def insert_missing(db: Connection, table: Table, rows: Sequence[Sequence[Any]]) -> None:
     insert_rows(db, table, rows, "ON CONFLICT DO NOTHING")
 
 
 def upsert(db: Connection, table: Table, rows: Sequence[Sequence[Any]], only_if: str = "") -> None:
-    insert_rows(db, table, rows, _replacing(table, only_if))
+    insert_rows(db, table, rows, replacing(table, only_if))
 
 
 @lru_cache(maxsize=256)
-def _replacing(table: Table, only_if: str) -> str:
+def replacing(table: Table, only_if: str = "") -> str:
     keys = ", ".join(f'"{column.name}"' for column in table.primary_key)
     rest = ", ".join(f'"{c.name}" = excluded."{c.name}"' for c in table.columns if not c.primary_key)
     condition = f" WHERE {only_if}" if only_if else ""
