@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from headwater.access.client import Client
 from headwater.cli.findings import print_finding
 from headwater.cli.options import BusOption
-from headwater.cli.output import FormatOption, print_json, print_table, say
+from headwater.cli.output import FormatOption, print_json, print_table, say, show_progress
 from headwater.cli.session import collecting
 from headwater.collectors.openlineage import Json
 from headwater.collectors.sampling import events, reading
@@ -126,7 +126,7 @@ def map_(
             )
             for label, file in files.items()
         ]
-        mapped = map_fields(samples[0], samples[1:], keys)
+        mapped = map_fields(samples[0], samples[1:], keys, lambda field: show_progress(f"Matching {field}"))
     if record or not files:
         with collecting(bus) as client:
             if not files:

@@ -1,7 +1,8 @@
 """Pairs an output's records with its inputs', and says which fields make which."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from heapq import nlargest
 
 from msgspec import Struct
 
@@ -66,7 +67,10 @@ class _Pairing:
 
 
 def map_fields(
-    output: tuple[str, Sample], inputs: Sequence[tuple[str, Sample]], keys: Sequence[str] = ()
+    output: tuple[str, Sample],
+    inputs: Sequence[tuple[str, Sample]],
+    keys: Sequence[str] = (),
+    progress: Callable[[str], None] = lambda field: None,
 ) -> Mapped:
     """Each sample comes with its name. A key is `input field=output field`, or one name for both."""
     made, tables = _table(output[1]), [_table(sample) for _, sample in inputs]
@@ -78,7 +82,7 @@ def map_fields(
     sources = [one for n, pairing in pairings.items() for one in pairing.columns(n, tables[n], rows)]
     edges = [
         SampledEdge(inputs[one.source.input][0], one.source.path, path, one.how, round(one.confidence, 2))
-        for path, one in _scored(made, rows, sources, list(pairings.values()))
+        for path, one in _scored(made, rows, sources, list(pairings.values()), progress)
         if one.confidence >= SHOWN_FROM
     ]
     paired = [
@@ -110,12 +114,17 @@ def _stated(key: str, tables: list[Table], made: Table) -> tuple[str, str]:
 
 
 def _scored(
-    made: Table, rows: list[int], sources: list[Column], pairings: list[_Pairing]
+    made: Table,
+    rows: list[int],
+    sources: list[Column],
+    pairings: list[_Pairing],
+    progress: Callable[[str], None] = lambda field: None,
 ) -> Iterator[tuple[str, Scored]]:
     """Records that lack one input's partner would count against it, so each input also has a turn alone."""
     views = [rows, *(one.rows for one in pairings if len(one.rows) < len(rows))]
     formulas = Formulas(sources)
     for path, cells in made.items():
+        progress(path)
         found: list[Scored] = []
         for view in map(set, views):
             if not any(one.how != "choice" for one in found):
@@ -143,11 +152,8 @@ def _pairing(table: Table, made: Table, stated: list[tuple[str, str]]) -> _Pairi
         return any(one.confidence >= SHOWN_FROM for _, one in _scored(others, rows, sources, []))
 
     size, own_size = (len(next(iter(side.values()), ())) for side in (table, made))
-    distinct: dict[tuple[int | None, ...], _Pairing] = {}
-    for candidate in _by_keys(table, made):
-        distinct.setdefault(tuple(candidate.partners), candidate)
     # A reference to another table may fall in the range of this one's key, but reaches fewer of its records.
-    tried = sorted(distinct.values(), key=lambda one: -len({*one.partners} - {None}))[:_KEYS_TRIED]
+    tried = nlargest(_KEYS_TRIED, _by_keys(table, made), key=lambda one: len({*one.partners} - {None}))
     tried.append(_Pairing([row if row < size else None for row in range(own_size)]))
     return next((one for one in tried if explains(one)), None)
 
@@ -157,11 +163,15 @@ def _is_distinctive(cell: Cell | None) -> bool:
 
 
 def _by_keys(table: Table, made: Table) -> Iterator[_Pairing]:
+    """Each pairing once. Wide samples have a million, so only their hashes are kept."""
+    seen: set[int] = set()
     for given, cells in table.items():
         index = _index(cells)
         if len(index) >= max(_UNIQUE * sum(cell is not None for cell in cells), FEWEST_PAIRS):
             for own, theirs in made.items():
-                if (pairing := _Pairing(_partners(index, cells, theirs), (given, own))).rows:
+                pairing = _Pairing(_partners(index, cells, theirs), (given, own))
+                if pairing.rows and (mark := hash(tuple(pairing.partners))) not in seen:
+                    seen.add(mark)
                     yield pairing
 
 
