@@ -23,7 +23,7 @@ def test_statements():
     ("sql", "said"),
     [
         ("select 1 from s " + "join t " * 30, "nested too deeply"),
-        ("select " + "date(struct(" * 25 + "a" + "))" * 25, "nested too deeply"),
+        ("select " + "date(struct(" * 25 + "a" + "))" * 25, "nested more than 15"),
         (" union ".join(["from t"] * 1001), "more than 1,000 times"),
     ],
     ids=["joins", "calls", "unions"],

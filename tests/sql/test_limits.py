@@ -49,3 +49,15 @@ def test_reading_goes_on_after_an_open_quote_and_many_commented_statements():
 
 def test_an_endless_chain_of_subscripts_is_refused():
     assert "subscripts" in script("select a" + "[1]" * 6000, "postgres").statements[0].problem
+
+
+def test_calls_that_double_the_parsers_work_are_refused_past_a_depth():
+    def nested(depth, inner):
+        return script(f"select {'array(struct(' * depth}{inner}", "bigquery").statements[0]
+
+    assert "nested more than 15" in nested(25, "a as[q() as r ] from s").problem
+    assert nested(8, f"a{'))' * 8} from s").problem is None
+
+
+def test_what_only_some_dialects_take_for_a_comment_stops_nothing():
+    assert [one.text for one in script("# to do;\nselect a from s").statements] == [None, "select a from s"]

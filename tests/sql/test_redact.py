@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headwater.sql import redact as redacting
-from headwater.sql.redact import MAX_NESTING, redact
+from headwater.sql.nesting import MAX_NESTING
+from headwater.sql.redact import redact
 from headwater.sql.resolve import resolve
 from tests.support.sql import script
 

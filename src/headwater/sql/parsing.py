@@ -111,9 +111,9 @@ def _attempts(text: str, dialect: str) -> Iterator[str]:
     """The statement, then the same without the storage options that each database has its own words for."""
     yield text
     tokens = list(scan(text, dialect))
-    if tokens[0].key == "CREATE":
+    if at(tokens, 0).key == "CREATE":
         yield _plain_create(tokens, dialect)
-    elif tokens[0].key == "DROP":
+    elif at(tokens, 0).key == "DROP":
         options = words("CASCADE CONSTRAINTS RESTRICT PURGE FOREIGN EXTERNAL")
         yield joined([token for token in tokens if token.key not in options])
 

@@ -9,6 +9,8 @@ from itertools import pairwise
 from headwater.sql import routines
 from headwater.sql.lexer import Token, at, closing, joined, scan, unquoted
 from headwater.sql.literals import without_values
+from headwater.sql.nesting import MAX_NESTING as MAX_NESTING
+from headwater.sql.nesting import check_nesting
 from headwater.sql.parsing import Unreadable, parse
 from headwater.sql.results import Statement
 from headwater.sql.split import MAX_TOKENS, Splitter
@@ -17,8 +19,6 @@ from headwater.sql.words import words
 MAX_SCRIPT_CHARACTERS = 20_000_000
 MAX_STATEMENT_CHARACTERS = 1_000_000
 """Counted after redaction, which shortens a long list of rows to one."""
-MAX_NESTING = 60
-MAX_CHAIN = 5000
 MAX_REREAD_CHARACTERS = 20_000_000
 """After each open quote, what it swallowed is read again."""
 
@@ -37,8 +37,6 @@ _OTHER_OBJECTS = words(
     " EVENT RULE MACRO PIPE OWNED MASTER CERTIFICATE PARTITION ACCOUNT LARGE VOLUME CONNECTION"
 )
 _HOLDS_QUERY = words("SET DECLARE IF WHILE")
-_CHAINING = words(":= -> => JOIN")
-_PREFIXES = words("NOT - + ~ ! @ PRIOR INTERVAL")
 _NEXT_STATEMENT = re.compile(
     r";(?:\s++|--[^\n]*+)*+((?:CREATE|INSERT|SELECT|WITH|UPDATE|DELETE|MERGE|ALTER|DROP)\s)?", re.IGNORECASE
 )
@@ -91,7 +89,7 @@ def _statement(tokens: list[Token], dialect: str, line: int, script: str) -> Sta
     if not _bears_on_lineage(tokens):
         return None
     kept = without_values(_respelled(tokens, dialect), dialect)
-    _check_nesting(kept)
+    check_nesting(kept, dialect)
     text = joined(kept)
     if len(text) > MAX_STATEMENT_CHARACTERS:
         raise Unreadable(f"it is longer than {MAX_STATEMENT_CHARACTERS:,} characters")
@@ -157,32 +155,6 @@ def _respelled(tokens: list[Token], dialect: str) -> list[Token]:
             t._replace(kind="quoted", text=f'"{t.text[1:-1]}"') if t.kind == "string" else t for t in tokens
         ]
     return tokens
-
-
-def _check_nesting(tokens: Sequence[Token]) -> None:
-    """The compiled parser recurses without a guard, so depth is refused before it gets there."""
-    depth = run = chain = 0
-    for index, token in enumerate(tokens):
-        key = token.key
-        if key in ("(", "[", "{", "CASE") or (
-            key == "<" and tokens[index - 1].key in ("ARRAY", "STRUCT", "MAP")
-        ):
-            depth += 1
-        elif key in (")", "]", "}", "END", ">") and depth and (key != ">" or _closes_type(tokens, index)):
-            depth -= 1
-        run = run + 1 if key in _PREFIXES else 0
-        chains = key in _CHAINING or (key == "[" and tokens[index - 1].key == "]")
-        chain = 0 if key in (",", "UNION") and not depth else chain + chains
-        if depth + run > MAX_NESTING:
-            raise Unreadable(f"it is nested more than {MAX_NESTING} levels deep")
-        if chain > MAX_CHAIN:
-            raise Unreadable(
-                f"it has more than {MAX_CHAIN:,} nested joins, arrows, subscripts or assignments"
-            )
-
-
-def _closes_type(tokens: Sequence[Token], index: int) -> bool:
-    return at(tokens, index + 1).key in (">", ",", ")", "(", "[", "NOT", "COMMENT", "OPTIONS", "DEFAULT")
 
 
 def _swallows_statements(tokens: Sequence[Token]) -> bool:

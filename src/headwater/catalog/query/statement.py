@@ -9,7 +9,9 @@ from sqlglot import exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from headwater.model.errors import InvalidInput
-from headwater.sql.parsing import is_out_of_nodes, most_nodes
+from headwater.sql.lexer import scan
+from headwater.sql.nesting import check_nesting
+from headwater.sql.parsing import Unreadable, is_out_of_nodes, most_nodes
 
 MAX_CHARACTERS = 200_000
 MAX_TABLES = 1000
@@ -86,7 +88,10 @@ def _parsed(text: str) -> exp.Expr:
     if len(text) > MAX_CHARACTERS:
         raise InvalidInput(f"The query is longer than {MAX_CHARACTERS:,} characters. Shorten it.")
     try:
+        check_nesting(list(scan(text, "duckdb")), "duckdb")
         parsed = sqlglot.parse(text, "duckdb", max_nodes=most_nodes(text))
+    except Unreadable as why:
+        raise InvalidInput(f"The query cannot be read: {why}. Split it up with WITH.") from None
     except ParseError as error:
         if is_out_of_nodes(error):
             raise InvalidInput(
