@@ -4,6 +4,7 @@ import random
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -122,8 +123,10 @@ def run(scale: float) -> Iterator[Figure]:
     with opened(home) as call:
         call = uncached(call)
         calm_the_collector()
-        for _ in range(sampled(QUERIES, scale)):
-            tree, column = chance.randrange(trees), f"c{chance.randrange(COLUMNS)}"
+        # As many trees are asked about at any size, so that the caches hold the same share of the answers.
+        asked = chance.sample(range(trees), min(trees, TREES))
+        for tree in islice(cycle(asked), sampled(QUERIES, scale)):
+            column = f"c{chance.randrange(COLUMNS)}"
             wide.append(1000 * timed(ask, call, f"{NAMESPACE}/d{tree}.t0", column, TABLES_PER_TREE))
             bare.append(1000 * timed(ask_bare, call, f"d{tree}.t0", column))
             narrow.append(1000 * timed(ask, call, f"d{tree}.t{chance.randrange(121, 333)}", column, 3))
@@ -132,6 +135,9 @@ def run(scale: float) -> Iterator[Figure]:
     baseline = ("bare query", percentile(bare, 0.99))
     yield Figure("1,000 columns, p99", size, percentile(wide, 0.99), "ms", baseline, (Target("under", 50),))
     yield Figure("1,000 columns, median", size, percentile(wide, 0.5), "ms", flat=True)
+    yield Figure(
+        "1,000 columns new to the process, median", size, percentile(wide[: len(asked)], 0.5), "ms", flat=True
+    )
     yield Figure("3 columns by a name's tail, median", size, percentile(narrow, 0.5), "ms", flat=True)
     yield Figure("the whole command", size, whole, "s", flat=True)
     yield Figure("peak memory", size, peak_megabytes(), "MB", targets=(Target("under", 500),))
