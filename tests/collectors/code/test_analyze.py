@@ -205,3 +205,8 @@ def test_parsing_is_ended_when_its_time_is_up(cli, monkeypatch):
     assert cli("analyze", "A.scala").code == 0
     monkeypatch.setattr(jvm, "MAX_PARSING_SECONDS", 0)
     assert "so many syntax errors" in cli("analyze", "A.scala").out
+
+
+def test_a_stray_comma_in_a_scala_for_is_a_syntax_error(cli):
+    Path("A.scala").write_text("object A { def f(a: Row) = for { x <- a; , y <- b } yield 1 }")
+    assert "the rest of the file was read" in cli("analyze", "A.scala").out
