@@ -43,7 +43,8 @@ def _rates(people: People, batches: list[list[bytes]], expected: int) -> tuple[f
     dropped: list[int] = []
 
     def screened(values: list[bytes]) -> None:
-        dropped.extend(erased := people.sign(values, [None] * len(values)).erased)
+        blank = [None] * len(values)
+        dropped.extend(erased := people.sign(blank, values, blank).erased)
         people.engine.judge([one for at, one in enumerate(values) if at not in erased] if erased else values)
 
     screened(batches[-1][-1000:])

@@ -34,7 +34,13 @@ def test_one_that_cannot_run_is_a_row_and_only_it_runs_again(tmp_path):
     assert [ran.stderr.count("Kept from the unfinished run") for ran in (first, again)] == [0, 1]
 
 
-def test_one_runs_alone_and_is_a_row_when_time_runs_out(tmp_path):
+def test_one_runs_alone(tmp_path):
+    ran = benchmarks(tmp_path, "benchmarks.gate_screening", "--scale", "0.01")
+    assert ran.returncode == 0, ran.stderr
+    assert "| `gate_screening`: every customer new | 100 erased |" in ran.stdout
+
+
+def test_one_is_a_row_when_time_runs_out(tmp_path):
     ran = benchmarks(tmp_path, "benchmarks.storage", "--minutes", "0")
     assert ran.returncode == 2
     assert "| `storage` | scale 1 | out of time |" in ran.stdout
