@@ -116,6 +116,17 @@ def test_the_command_shows_first_goes_through_every_job_and_states_the_horizon(c
         prune(call, "2050-01-01")
 
 
+def test_a_worker_prunes_by_the_setting_and_answers_say_what_is_gone(call, cli, home):
+    ingest(call, hourly(50))
+    (home.folder() / "headwater.yaml").write_text("lineage: {keep_runs: 30d}")
+    assert cli("worker", "--once").code == 0
+    assert len(rows(call, tables.observations)) == 2
+    early, late = (cli("why", "b", "--since", since, "--format", "json").json for since in (hour(0), "1d"))
+    assert (early["complete"], late["complete"], late["horizon"]) == (False, True, None)
+    assert "were pruned" in cli("why", "b", "--since", hour(0)).out
+    assert "were pruned" in cli("kafka", "origin", "b", "--partition", 0, "--offset", 1).out
+
+
 def eventful_years(chance):
     """Jobs that mostly repeat themselves, and now and then change, fail, drop a table or fall silent."""
     events, source, outputs, columns, at = [], "a.x", ["b", "c"], "x:int", 0

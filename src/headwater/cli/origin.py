@@ -26,6 +26,8 @@ def origin(
         say(
             f"No application has reported offset {offset} of partition {partition} of {found.topic.name}. "
             "Its producer has no interceptor, or has not reported yet."
+            + f" Reports from before {found.horizon} were pruned."
+            * bool(found.horizon)
         )
     raise typer.Exit(0 if found.producers else 1)
 

@@ -30,7 +30,9 @@ def print_explanation(explanation: service.Explanation) -> None:
         print_table(("Steps up", "When (UTC)", "What", "Detail"), rows)
     else:
         say(f"Nothing known changed upstream of {explanation.dataset.name} since {explanation.since}.")
-    if not explanation.complete:
+    if explanation.horizon:
+        say((f"Failed runs and quality reports from before {explanation.horizon} were pruned.", "yellow"))
+    elif not explanation.complete:
         say(("Your roles show only part of what is upstream, so there may be more.", "yellow"))
     if jobs := explanation.unversioned_jobs:
         shown = ", ".join(jobs[:10]) + (f" and {len(jobs) - 10} more" if len(jobs) > 10 else "")

@@ -20,7 +20,7 @@ from headwater.config.regions import RegionSettings
 from headwater.config.registry import RegistrySettings
 from headwater.config.reviews import ReviewSettings
 from headwater.config.secrets import Secret
-from headwater.config.section import Section
+from headwater.config.section import Section, require_a_pause
 
 Positive = Annotated[int, Meta(gt=0)]
 
@@ -37,6 +37,12 @@ class LineageSettings(Section, frozen=True):
     keep_parameters: tuple[str, ...] = ()
     """Patterns of run parameters and environment variables whose values may be stored."""
     max_event_megabytes: Positive = 64
+    keep_runs: str | None = None
+    """How long, before servers and workers prune them."""
+
+    def __post_init__(self) -> None:
+        if self.keep_runs is not None:
+            require_a_pause(self.keep_runs, "keep_runs")
 
 
 class Tls(Section, frozen=True):

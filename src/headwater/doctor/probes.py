@@ -192,7 +192,8 @@ def _kafka(cluster: KafkaCluster) -> str:
     found = Connection.to(cluster).admin().list_topics(timeout=REQUEST_SECONDS)
     if not found.topics:
         raise Caution("It shows no topics. A principal without rights is answered so too: check its ACLs.")
-    return f"{counted(len(found.brokers), 'broker')}, {counted(len(found.topics), 'topic')}."
+    own = [name for name in found.topics if not name.startswith("__")]
+    return f"{counted(len(found.brokers), 'broker')}, {counted(len(own), 'topic')}."
 
 
 def _connect(endpoint: ConnectEndpoint) -> str:

@@ -19,6 +19,7 @@ from headwater.lineage.edges import described_edges
 from headwater.lineage.facts import TOLERATED_INVALID_SHARE, RunDetails
 from headwater.lineage.finding import find
 from headwater.lineage.graph import Graph, open_graph
+from headwater.lineage.pruning.horizon import horizon_of
 from headwater.lineage.runs import as_seen, gather
 from headwater.lineage.tables import edges, observations
 from headwater.model.errors import InvalidInput
@@ -55,7 +56,9 @@ class Explanation(Struct):
     unversioned_jobs: list[str]
     """Upstream jobs that report no version or commit, whose deployments cannot be seen."""
     complete: bool = True
-    """False where the caller's view ends before the sources do."""
+    """False where the caller's view ends before the sources do, or the window starts before `horizon`."""
+    horizon: str | None = None
+    """Set if the window starts before it. Failed runs and quality reports from before then were pruned."""
 
 
 @operation("GET", "/why", "browse")
@@ -66,14 +69,15 @@ def why(call: Call, dataset: str, since: str, until: str | None = None) -> Expla
         raise InvalidInput("The window ends before it starts. Swap --since and --until.")
     with open_graph(call) as graph:
         window = _Window(graph, find(graph, dataset), start, end)
-        causes = list(window.causes())
+        causes, horizon = list(window.causes()), horizon_of(graph.db)
     causes.sort(
         key=lambda c: (c.distance, _KIND_ORDER.index(c.kind), -parse_instant(c.at), c.subject, c.summary)
     )
-    complete = all(map(graph.visibility.sees_sources_of, window.datasets))
+    pruned = format_instant(horizon) if horizon and start < horizon else None
+    complete = not pruned and all(map(graph.visibility.sees_sources_of, window.datasets))
     ended = format_instant(end) if until else None
     return Explanation(
-        window.dataset, format_instant(start), ended, causes, sorted(window.unversioned), complete
+        window.dataset, format_instant(start), ended, causes, sorted(window.unversioned), complete, pruned
     )
 
 

@@ -13,6 +13,7 @@ from headwater.incidents.ledger import incidents_where
 from headwater.lineage.documents import load_documents, load_names
 from headwater.lineage.fold.schema_history import Fields
 from headwater.lineage.graph import Graph
+from headwater.lineage.pruning.horizon import horizon_of
 from headwater.lineage.tables import observations, schema_versions
 from headwater.model.errors import TooLarge
 from headwater.model.names import Name
@@ -34,7 +35,9 @@ class Change(NamedTuple):
 def past_examples(db: Connection, settings: Settings, window: int) -> list[Example]:
     """Oldest first, each on the graph as it was just before its change."""
     outcomes, examples = _Outcomes(db, window), []
-    for change in _single_changes(db):
+    horizon = horizon_of(db) or -FOREVER
+    # Before the horizon, the run after a change may be gone.
+    for change in (one for one in _single_changes(db) if one.at >= horizon):
         graph = Graph(db, settings, as_of=change.at - 1)
         try:
             case = case_of(Surroundings(graph), graph.identities.shown(change.dataset), change.field)

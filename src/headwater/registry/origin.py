@@ -12,6 +12,7 @@ from headwater.lineage.facts import Observation, Offsets
 from headwater.lineage.finding import find_physical
 from headwater.lineage.fold.offsets import MAX_OFFSET, MAX_PARTITION, writers_of
 from headwater.lineage.graph import Graph, open_graph
+from headwater.lineage.pruning.horizon import horizon_of
 from headwater.model.errors import InvalidInput
 from headwater.model.names import Name
 from headwater.model.time import format_instant
@@ -46,6 +47,8 @@ class Origin(Struct):
     offset: int
     producers: list[Producer]
     """The latest first. There are several if ranges overlap, or if the topic was made again."""
+    horizon: str | None = None
+    """Most reports from before this time were pruned."""
 
 
 @operation("GET", "/kafka/origin", "reader")
@@ -63,7 +66,8 @@ def origin(
         found.sort(key=lambda pair: (-pair[0].at, pair[0].digest))
         subjects = _subjects(graph, spellings)
         producers = [_producer(graph, event, stated, subjects) for event, stated in found]
-        return Origin(graph.identities.canonical(name), partition, offset, producers)
+        pruned = format_instant(horizon) if (horizon := horizon_of(graph.db)) else None
+        return Origin(graph.identities.canonical(name), partition, offset, producers, pruned)
 
 
 def _subjects(graph: Graph, spellings: list[Name]) -> list[str]:

@@ -16,6 +16,7 @@ from headwater.lineage.documents import load_documents
 from headwater.lineage.facts import Lineage, Quality, RunDetails
 from headwater.lineage.finding import find
 from headwater.lineage.graph import Graph, open_graph
+from headwater.lineage.pruning.horizon import horizon_of
 from headwater.lineage.tables import descriptions, edges, observations
 from headwater.model.names import Name
 from headwater.model.time import DAY, HOUR, format_instant, parse_moment
@@ -111,7 +112,9 @@ class Tally:
 
 
 def _reports(graph: Graph, job_id: int, period: Period) -> Iterator[tuple[str, int, Quality]]:
-    query = select(_o.lineage, _o.at, _o.details).where(_o.subject_id == job_id, _o.at >= period.start)
+    # The few reports that pruning kept would pass for a whole day's.
+    start = max(period.start, horizon_of(graph.db) or period.start)
+    query = select(_o.lineage, _o.at, _o.details).where(_o.subject_id == job_id, _o.at >= start)
     with graph.db.execute(query.execution_options(yield_per=5000)) as rows:
         for lineage, at, details in rows:
             if quality := _decode_report(details).quality:

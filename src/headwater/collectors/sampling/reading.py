@@ -21,6 +21,7 @@ from headwater.model.errors import InvalidInput, NotFound
 from headwater.model.findings import Finding
 from headwater.model.text import counted
 from headwater.privacy.erasers.connections import Connections
+from headwater.registry.topics import KEY_FIELD
 
 ROWS = 1000
 MAX_ROWS = 10_000
@@ -63,8 +64,10 @@ def _from_store(call: Call, dataset: str, rows: int, purpose: str | None) -> tup
         access = row_access(call, graph.db, name, purpose)
     with Connections(call) as connections:
         if (place := connections.place_of(graph.identities, name)) is None:
+            example = ", such as `topics: {kind: kafka}`" * name.namespace.startswith("kafka://")
             raise InvalidInput(
-                f"No connection serves {name}. Add one under privacy.connections, or give DATASET=FILE."
+                f"No connection serves {name}. Add one under privacy.connections{example}, "
+                "or give DATASET=FILE."
             )
         record_read(call, "sample", str(name), {"purpose": purpose})
         with connections.opened(place.connection) as store:
@@ -75,8 +78,9 @@ def _from_store(call: Call, dataset: str, rows: int, purpose: str | None) -> tup
             records = list(store.rows(place.location, None, None, rows))
     if not records:
         raise InvalidInput(f"{name} is empty. Sample it once it has records.")
-    # A match would tell what a masked column holds.
     sample = sample_of(records)
+    sample.fields = [one for one in sample.fields if one.present or one.path != KEY_FIELD]
+    # A match would tell what a masked column holds.
     sample.values = {path: values for path, values in sample.values.items() if not access.masks(path)}
     sample.fields = [one for one in sample.fields if "." not in one.path or not access.masks(one.path)]
     return str(name), sample

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 from sqlalchemy import Connection, delete, func, select
 
 from headwater.access.audit import record_change
+from headwater.access.background import periodic
 from headwater.access.call import Call
 from headwater.access.operations import operation
 from headwater.lineage import log
@@ -20,7 +21,7 @@ from headwater.lineage.pruning.horizon import PRUNED, horizon_of
 from headwater.lineage.pruning.repeats import Changes, Run, repeated_runs
 from headwater.lineage.tables import edges, observations, schema_statements, schema_versions, slots
 from headwater.model.errors import InvalidInput
-from headwater.model.time import format_instant, parse_moment
+from headwater.model.time import DAY, format_instant, parse_moment
 from headwater.store.bulk import chunks, rows_where_in
 from headwater.store.database import Write
 
@@ -158,3 +159,9 @@ def prune_all(ask: Callable[..., Pruned], before: str, *, apply: bool) -> Iterat
         more = ask(prune, total.horizon, apply, total.next)
         total = Pruned(total.horizon, total.runs + more.runs, total.events + more.events, more.next)
         yield total
+
+
+@periodic("pruning", DAY, when=lambda call: call.settings.lineage.keep_runs)
+def prune_old_runs(call: Call) -> None:
+    if kept := call.settings.lineage.keep_runs:
+        list(prune_all(lambda asked, *arguments: asked(call, *arguments), kept, apply=True))
