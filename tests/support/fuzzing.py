@@ -14,6 +14,8 @@ from contextlib import contextmanager
 from headwater.model.errors import HeadwaterError
 
 HANG_CPU_SECONDS = 20
+# Read on import, since each test starts with no HEADWATER_ variable.
+_CASES, _SEED = os.environ.get("HEADWATER_FUZZ"), os.environ.get("HEADWATER_FUZZ_SEED", "1")
 _WORD = re.compile(r"\w+|\s+|.", re.DOTALL)
 _ODD_TEXT = (
     *"\0\r\n\t\"'`\\()[]{}<>,;:.*$%&#@-=|?/",
@@ -85,8 +87,8 @@ def fuzz(parse, seeds, cases=150, refusals=(HeadwaterError,)):
     for seed in seeds:
         parse(copy.deepcopy(seed))
     mutated = {str: mutated_text, bytes: mutated_bytes}.get(type(seeds[0]), mutated_value)
-    chance, faults = random.Random(os.environ.get("HEADWATER_FUZZ_SEED", "1")), {}
-    for _ in range(int(os.environ.get("HEADWATER_FUZZ", cases))):
+    chance, faults = random.Random(_SEED), {}
+    for _ in range(int(_CASES or cases)):
         case = mutated(chance, seeds)
         try:
             with _ended_if_it_hangs():
