@@ -161,7 +161,7 @@ def eventful_years(chance):
 
 
 @pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HEADWATER_FUZZ", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HEADWATER_HISTORIES", 3))))
 def test_rebuilding_after_pruning_gives_every_version_that_there_was(call, seed):
     chance = random.Random(seed)
     events, end = eventful_years(chance)

@@ -143,6 +143,7 @@ def test_a_table_a_lake_and_a_topic_through_their_connections(call, tmp_path, cl
             ("email", "body.mail"),
             ("weight", "body.g"),
         }
+    assert "__key" not in {field.path for field in sample_fields(estate.call, topic).fields}
     with pytest.raises(HeadwaterError) as refusal:
         sample_fields(estate.call.by(Principal("ann", "consumer@other")), "sales")
     assert refusal.value.status in (403, 404)
