@@ -265,9 +265,7 @@ def import_(
         return
     say(f"Wrote {counted(len(written), 'contract')} to {folder}, {len(bare)} of them without a schema.")
     if bare:
-        say(
-            "Their schemas can come from `headwater registry import`, or `headwater init --from EVENTS`."
-        )
+        say("Their schemas can come from `headwater registry import`, or `headwater init --from EVENTS`.")
     if kept:
         say(f"Kept {counted(len(kept), 'file')} that had a topic's name. --force replaces them.")
     _print_findings([Finding("scan-partial", "warning", one.reason) for one in unseen])

@@ -222,7 +222,7 @@ def _reference(reference: ReferenceSettings) -> str:
 
 
 def _mail(server: MailServer) -> str:
-    from headwater.notifications.channels import signed_in
+    from headwater.notifications.mail import signed_in
 
     with signed_in(server):
         return f"{server.host} {'takes the sign-in' if server.user else 'answers'}. No mail was sent."

@@ -1,5 +1,6 @@
 """The differences between two schemas that can break a reader."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -9,6 +10,8 @@ from headwater.model.fields import Field
 from headwater.model.types import same_type
 
 ChangeKind = Literal["removed", "renamed", "retyped", "made-nullable", "added"]
+_Mark = tuple[str, str | int | None]
+"""A parent, with an alias or a field number."""
 
 
 class FieldChange(Struct, frozen=True):
@@ -33,7 +36,7 @@ def changes_between(old: Sequence[Field], new: Sequence[Field], *, exact: bool =
     added = {key: field for key, field in after.items() if key not in before}
     changes: list[FieldChange] = []
     reported: set[str] = set()
-    gone = [key for key in before if key not in after]
+    marked, is_alone = _by_mark(added), len(before.keys() - after.keys()) == 1
     for key, field in before.items():
         if _parent(key) in reported:
             # Whoever reads a member is already listed under its parent.
@@ -42,7 +45,9 @@ def changes_between(old: Sequence[Field], new: Sequence[Field], *, exact: bool =
             changes += _changes_in_place(field, after[key], exact)
         else:
             reported.add(key)
-            successor = _successor(key, before, after, added, gone)
+            successor = _marked_successor(key, field, marked, added)
+            if successor is None and is_alone:
+                successor = _only_successor(key, before, after, added)
             if successor is None:
                 changes.append(FieldChange("removed", field.path, field.type or None))
             else:
@@ -65,17 +70,30 @@ def _changes_in_place(old: Field, new: Field, exact: bool) -> Iterator[FieldChan
         yield FieldChange("made-nullable", old.path, "not null", "nullable")
 
 
-def _successor(
-    key: str, before: dict[str, Field], after: dict[str, Field], added: dict[str, Field], gone: list[str]
+def _by_mark(added: dict[str, Field]) -> dict[_Mark, list[str]]:
+    marked: dict[_Mark, list[str]] = defaultdict(list)
+    for key, field in added.items():
+        for mark in (*field.aliases, field.number):
+            if mark is not None:
+                marked[_parent(key), mark].append(key)
+    return marked
+
+
+def _marked_successor(
+    key: str, old: Field, marked: dict[_Mark, list[str]], added: dict[str, Field]
 ) -> str | None:
-    """By alias, by field number, or as the one new field, of the same type and in the same place."""
-    old = before[key]
-    siblings = {name: field for name, field in added.items() if _parent(name) == _parent(key)}
-    for name, field in siblings.items():
-        if old.path in field.aliases or (old.number is not None and old.number == field.number):
-            return name
-    if len(siblings) == len(gone) == 1 and old.number is None:
-        ((name, field),) = siblings.items()
-        if list(before).index(key) == list(after).index(name) and same_type(old.type, field.type):
+    """By alias, or by field number."""
+    found = (name for mark in (old.path, old.number) for name in marked.get((_parent(key), mark), ()))
+    return next((name for name in found if name in added), None)
+
+
+def _only_successor(
+    key: str, before: dict[str, Field], after: dict[str, Field], added: dict[str, Field]
+) -> str | None:
+    """Of the one field that went: the one new field, if it has the same type and place."""
+    old, siblings = before[key], [name for name in added if _parent(name) == _parent(key)]
+    if len(siblings) == 1 and old.number is None:
+        (name,) = siblings
+        if list(before).index(key) == list(after).index(name) and same_type(old.type, added[name].type):
             return name
     return None

@@ -14,7 +14,6 @@ from headwater.model.errors import InvalidInput
 from headwater.model.text import shortened
 from headwater.model.time import SECOND
 from headwater.notifications.mail import mail
-from headwater.notifications.mail import signed_in as signed_in
 from headwater.notifications.notices import Notice
 from headwater.notifications.posting import post
 

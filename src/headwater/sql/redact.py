@@ -9,7 +9,6 @@ from itertools import pairwise
 from headwater.sql import routines
 from headwater.sql.lexer import Token, at, closing, joined, scan, unquoted
 from headwater.sql.literals import without_values
-from headwater.sql.nesting import MAX_NESTING as MAX_NESTING
 from headwater.sql.nesting import check_nesting
 from headwater.sql.parsing import Unreadable, parse
 from headwater.sql.results import Statement

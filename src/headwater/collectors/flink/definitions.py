@@ -7,7 +7,7 @@ from itertools import accumulate
 from headwater.model.errors import InvalidInput
 from headwater.model.fields import Field, root_of
 from headwater.sql.lexer import Token, at, closing, items, joined, unquoted
-from headwater.sql.redact import MAX_NESTING
+from headwater.sql.nesting import MAX_NESTING
 from headwater.sql.words import words
 
 _NOT_COLUMNS = words("WATERMARK PRIMARY CONSTRAINT UNIQUE PERIOD")

@@ -16,7 +16,8 @@ from headwater.model.fields import Field
 from headwater.model.findings import Finding
 from headwater.model.names import ANY_DATASET, Name
 from headwater.sql.lexer import Token, at, closing, items, joined, scan
-from headwater.sql.redact import MAX_NESTING, redact
+from headwater.sql.nesting import MAX_NESTING
+from headwater.sql.redact import redact
 from headwater.sql.resolve import resolve
 from headwater.sql.results import ColumnEdge, Script, Statement, Table
 
