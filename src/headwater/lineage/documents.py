@@ -16,7 +16,7 @@ from headwater.store.bulk import insert_missing, insert_rows, rows_where_in
 T = TypeVar("T")
 
 
-_DIGESTS = select(documents.c.digest)
+_DIGESTS, _DOCUMENTS, _NAMES = select(documents.c.digest), select(documents), select(names)
 _documents: Recent[tuple[str, Any], Any] = Recent(budget=16_000_000)
 _names: Recent[int, Name] = Recent(budget=200_000)
 
@@ -34,7 +34,7 @@ def save_documents(db: Connection, values: Iterable[Hashed[Any]]) -> set[str]:
 def load_documents(db: Connection, digests: Iterable[str], kind: type[T]) -> dict[str, Hashed[T]]:
     wanted = set(digests)
     found = {key[0]: value for key, value in _documents.among((digest, kind) for digest in wanted).items()}
-    for row in rows_where_in(db, select(documents), documents.c.digest, wanted - found.keys()):
+    for row in rows_where_in(db, _DOCUMENTS, documents.c.digest, wanted - found.keys()):
         body = zlib.decompress(row.body)
         found[row.digest] = Hashed(row.digest, msgspec.json.decode(body, type=kind))
         _documents.add((row.digest, kind), found[row.digest], len(body))
@@ -48,9 +48,7 @@ def save_names(db: Connection, values: Iterable[Name]) -> None:
 def load_names(db: Connection, ids: Iterable[int]) -> dict[int, Name]:
     wanted = set(ids)
     found = _names.among(wanted)
-    for name_id, namespace, name, kind, _ in rows_where_in(
-        db, select(names), names.c.id, wanted - found.keys()
-    ):
+    for name_id, namespace, name, kind, _ in rows_where_in(db, _NAMES, names.c.id, wanted - found.keys()):
         found[name_id] = Name(namespace, name, kind)
         _names.add(name_id, found[name_id])
     return found

@@ -242,6 +242,7 @@ def test_a_python_program_reports_on_the_bus_and_not_to_the_server(kafka, home, 
         assert (route.digests(), receiver.posts) == ([], [])
         with route.running():
             wait_until(lambda: route.digests() and origin(cli, topic, 0)["producers"], "the report")
+    assert {run["job"]["name"] for run in cli("runs", "--format", "json").json} == {"forker"}
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ It holds one unsent event at most. While that is retried, new offsets gather in 
 from __future__ import annotations
 
 import json
+import os
 import subprocess
 import threading
 import time
@@ -101,7 +102,12 @@ def _ingest(body: bytes) -> bool:
     command = [setting("RUN_PYTHON"), "-m", "headwater", "ingest", "/dev/stdin"]
     # A session of its own keeps it from the Ctrl-C that stops the application.
     run = subprocess.run(
-        command, input=body, cwd=setting("RUN_FOLDER"), capture_output=True, start_new_session=True
+        command,
+        input=body,
+        cwd=setting("RUN_FOLDER"),
+        env=os.environ | {"HEADWATER_RUN_REPORTING": "1"},
+        capture_output=True,
+        start_new_session=True,
     )
     if run.returncode:
         warn("a report was not taken. Check the store and the bus with `headwater doctor`.")

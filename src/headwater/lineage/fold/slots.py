@@ -36,7 +36,7 @@ WHOLE = -1
 BEGINNING = -FOREVER
 
 _EDGE_COLUMNS = [column for column in edges.c if column.name not in ("seq", "recorded_from", "recorded_to")]
-_SLOTS = select(slots)
+_SLOTS, _COMPLETIONS = select(slots), select(job_completions)
 _SINCE: Any = bindparam("since")
 _CLAIMS = select(claims).where(claims.c.slot_id == bindparam("slot"), claims.c.at >= _SINCE)
 _EDGES = select(edges.c.seq, *_EDGE_COLUMNS).where(
@@ -92,7 +92,7 @@ class Round:
         """Each slot comes with the earliest time that changed. `new` has the claims of first-seen slots."""
         job_ids = {slot.job_id for slot, _ in due}
         jobs = load_names(self.db, job_ids)
-        completions = rows_where_in(self.db, select(job_completions), job_completions.c.job_id, job_ids)
+        completions = rows_where_in(self.db, _COMPLETIONS, job_completions.c.job_id, job_ids)
         completed = {row.job_id: row.at for row in completions}
         for slot, changed_at in due:
             since = (

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import os
 import sys
 from contextlib import suppress
 from importlib.machinery import PathFinder
@@ -30,7 +31,8 @@ def _run_hidden_sitecustomize() -> None:
         spec.loader.exec_module(module)
 
 
-for _package in _PACKAGES.items():
+# A process that hands a report to the bus uses Kafka too, and must not report that in turn, without end.
+for _package in () if os.environ.get("HEADWATER_RUN_REPORTING") else _PACKAGES.items():
     with suppress(Exception):
         _install(*_package)
 _run_hidden_sitecustomize()

@@ -184,7 +184,13 @@ def _hand_over(report: Json) -> bool:
     command = [os.environ["HEADWATER_RUN_PYTHON"], "-m", "headwater.collectors.spark"]
     folder, body = os.environ["HEADWATER_RUN_FOLDER"], json.dumps(report | {"folder": os.getcwd()})  # noqa: PTH109
     run = subprocess.run(
-        command, input=body, text=True, cwd=folder, capture_output=True, start_new_session=True
+        command,
+        input=body,
+        text=True,
+        cwd=folder,
+        env={**os.environ, "HEADWATER_RUN_REPORTING": "1"},
+        capture_output=True,
+        start_new_session=True,
     )
     for line in run.stdout.splitlines() or ["Spark's lineage could not be recorded."] * bool(run.returncode):
         _warn(line)
