@@ -34,13 +34,23 @@ def csv_rows(text: TextIO, place: str, fields: Sequence[Field]) -> Iterator[Row]
     known = {_loose(field.path): field for field in fields} | {field.path: field for field in fields}
     csv.field_size_limit(MAX_RECORD_SIZE)
     skipped, delimiter = _find_header(start, known)
-    reader = csv.reader(chain(start[skipped:], lines), delimiter=delimiter, skipinitialspace=True)
+    has_ended = False
+
+    def until_the_end() -> Iterator[str]:
+        nonlocal has_ended
+        yield from chain(start[skipped:], lines)
+        has_ended = True
+
+    reader = csv.reader(until_the_end(), delimiter=delimiter, skipinitialspace=True)
     numbers, line = count(1), skipped + 1
     try:
         header = [name.strip() for name in next(reader, [])]
         columns = _columns(header, known, f"{place}:{line}", decimal_comma=delimiter != ",")
         line = skipped + reader.line_num + 1
         for cells in reader:
+            # A strict reader would also refuse a space after a closing quote.
+            if has_ended:
+                raise csv.Error
             if any(map(str.strip, cells)):
                 yield _row(next(numbers), line, cells, columns, len(header))
             line = skipped + reader.line_num + 1
