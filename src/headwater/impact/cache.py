@@ -15,11 +15,12 @@ from headwater.lineage.graph import Graph
 from headwater.lineage.tables import identity_entries, observations
 from headwater.lineage.visibility import Visibility
 from headwater.model.errors import InvalidInput, Unavailable, missing_extra
-from headwater.model.recent import Recent
+from headwater.model.recent import Latest
 from headwater.model.time import SECOND, parse_duration
 
 T = TypeVar("T")
 MAX_BYTES = 16_000_000
+_ENTRY_BYTES = 500
 TIMEOUT_SECONDS = 0.25
 RETRY_AFTER_SECONDS = 5
 _LAST = [
@@ -29,20 +30,20 @@ _LAST = [
 
 
 class Cache(Protocol):
-    def get(self, key: str) -> bytes | None: ...
+    def get(self, question: str, version: str) -> bytes | None: ...
 
-    def put(self, key: str, value: bytes) -> None: ...
+    def put(self, question: str, version: str, value: bytes) -> None: ...
 
 
 class MemoryCache:
     def __init__(self, megabytes: int) -> None:
-        self._recent: Recent[str, bytes] = Recent(megabytes * 1_000_000)
+        self._latest: Latest[bytes] = Latest(megabytes * 1_000_000)
 
-    def get(self, key: str) -> bytes | None:
-        return self._recent.among([key]).get(key)
+    def get(self, question: str, version: str) -> bytes | None:
+        return self._latest.get(question, version)
 
-    def put(self, key: str, value: bytes) -> None:
-        self._recent.add(key, value, len(value))
+    def put(self, question: str, version: str, value: bytes) -> None:
+        self._latest.put(question, version, value, len(value) + _ENTRY_BYTES)
 
 
 class RedisCache:
@@ -68,12 +69,12 @@ class RedisCache:
             float("-inf"),
         )
 
-    def get(self, key: str) -> bytes | None:
-        found: bytes | None = self._unless_down(lambda: self._redis.get(key))
+    def get(self, question: str, version: str) -> bytes | None:
+        found: bytes | None = self._unless_down(lambda: self._redis.get(f"headwater:{question}:{version}"))
         return found
 
-    def put(self, key: str, value: bytes) -> None:
-        self._unless_down(lambda: self._redis.set(key, value, ex=self._seconds))
+    def put(self, question: str, version: str, value: bytes) -> None:
+        self._unless_down(lambda: self._redis.set(f"headwater:{question}:{version}", value, ex=self._seconds))
 
     def check(self) -> str:
         try:
@@ -101,21 +102,18 @@ def cached(graph: Graph, question: object, kind: type[T], answer: Callable[[], T
     settings = graph.settings.cache
     if (kept := _cache_for(settings, settings.redis.reveal() if settings.redis else None)) is None:
         return answer()
-    version = [tuple(graph.db.execute(query).first() or ()) for query in _LAST]
+    version = _digest([tuple(graph.db.execute(query).first() or ()) for query in _LAST])
     store = str(graph.db.engine.url)  # Two stores may end with the same observation.
     moment = (graph.as_of, graph.known_at, graph.settings.lineage.namespaces)
-    named = msgspec.json.encode(
-        (settings.redis and _release(), store, version, moment, _view(graph.visibility), question)
-    )
-    key = f"headwater:{hashlib.sha256(named).hexdigest()}"
-    if found := kept.get(key):
+    asked = _digest((settings.redis and _release(), store, moment, _view(graph.visibility), question))
+    if found := kept.get(asked, version):
         try:
             return msgspec.msgpack.decode(found, type=kind)
         except msgspec.DecodeError:
             pass
     result = answer()
     if len(encoded := msgspec.msgpack.encode(result)) <= MAX_BYTES:
-        kept.put(key, encoded)
+        kept.put(asked, version, encoded)
     return result
 
 
@@ -129,4 +127,8 @@ def _release() -> str:
 def _view(visibility: Visibility) -> str:
     """By what it holds, since its own key means nothing to another process."""
     seen = (visibility.everything, *map(sorted, (visibility.ids, visibility.inner, visibility.own)))
-    return hashlib.sha256(msgspec.json.encode(seen)).hexdigest()
+    return _digest(seen)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()

@@ -22,8 +22,23 @@ class Recent(Generic[K, T]):
 
     def add(self, key: K, value: T, size: int = 1) -> None:
         with self._lock:
-            if key not in self._entries:
-                self._entries[key] = (value, size)
-                self._room -= size
+            if earlier := self._entries.pop(key, None):
+                self._room += earlier[1]
+            self._entries[key] = (value, size)
+            self._room -= size
             while self._room < 0:
                 self._room += self._entries.popitem(last=False)[1][1]
+
+
+class Latest(Generic[T]):
+    """One answer to each question, so that those of past versions of the store take no room."""
+
+    def __init__(self, budget: int) -> None:
+        self._recent: Recent[object, tuple[object, T]] = Recent(budget)
+
+    def get(self, question: object, version: object) -> T | None:
+        found = self._recent.among([question]).get(question)
+        return found[1] if found and found[0] == version else None
+
+    def put(self, question: object, version: object, answer: T, size: int) -> None:
+        self._recent.add(question, (version, answer), size)

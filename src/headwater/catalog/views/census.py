@@ -16,7 +16,7 @@ from headwater.lineage.finding import in_use
 from headwater.lineage.graph import Graph, open_graph
 from headwater.lineage.tables import descriptions, edges, names, schema_versions
 from headwater.model.names import ANY_DATASET, QUALITY_TOOLS, Name
-from headwater.model.recent import Recent
+from headwater.model.recent import Latest
 from headwater.store.database import version_of
 
 _e, _d = edges.c, descriptions.c
@@ -45,20 +45,20 @@ class DatasetList(Struct):
     entries: list[Brief]
 
 
-_shapes: Recent[object, _Shape] = Recent(budget=300_000)
-_taken: Recent[object, Census] = Recent(budget=300_000)
+_shapes: Latest[_Shape] = Latest(budget=300_000)
+_taken: Latest[Census] = Latest(budget=300_000)
 
 
 def census_of(call: Call, graph: Graph) -> Census:
     """Edges change only with a governance event, but a new name or owner may come with any write."""
-    view = (estate_of(graph.db, call.settings).key, graph.visibility.key)
-    key = (view, version_of(graph.db))
-    if (found := _taken.among([key]).get(key)) is None:
-        named = (view, graph.db.scalar(select(func.count()).select_from(names)))
-        shape = _shapes.among([named]).get(named) or _shape_of(graph)
+    estate, view = estate_of(graph.db, call.settings).key, graph.visibility.key
+    version = (estate, version_of(graph.db))
+    if (found := _taken.get(view, version)) is None:
+        named = (estate, graph.db.scalar(select(func.count()).select_from(names)))
+        shape = _shapes.get(view, named) or _shape_of(graph)
         found = _with_owners(call, graph, shape)
-        _shapes.add(named, shape, len(shape.datasets) + 10_000)
-        _taken.add(key, found, len(shape.datasets) + 10_000)
+        _shapes.put(view, named, shape, len(shape.datasets) + 10_000)
+        _taken.put(view, version, found, len(shape.datasets) + 10_000)
     return found
 
 

@@ -135,7 +135,10 @@ class Deciding:
         own = self.search.matched(source, [holder for holder in usable if not holder.is_mention])
         if strangers := self.search.names_strangers(own):
             raised.add(
-                Doubt(name, f"{counted(strangers, 'row')} of {name} also name somebody else. Erase them?")
+                Doubt(
+                    name,
+                    f"Somebody else is also named in {counted(strangers, 'row')} of {name}. Erase that too?",
+                )
             )
         is_merged = self.holders.sites.is_merged_automatically(site) and name not in self.choices.confirm
         if is_merged and target.rows:
