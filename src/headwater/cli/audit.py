@@ -19,7 +19,9 @@ def list_(
     action: Annotated[str | None, typer.Option(help="Only this action, such as denied or read.*.")] = None,
     subject: Annotated[str | None, typer.Option(help="Only records about this.")] = None,
     principal: Annotated[str | None, typer.Option(help="Only records of this principal.")] = None,
-    since: Annotated[str | None, typer.Option(help="A time, or a duration such as 7d.")] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="A time, or a duration such as 7d.")
+    ] = None,
     before: Annotated[int | None, typer.Option(min=1, max=2**62, help="Only ids below this one.")] = None,
     limit: Annotated[int, typer.Option(min=1, max=MAX_PAGE, help="How many records at most.")] = 50,
     style: FormatOption = "text",
@@ -87,7 +89,9 @@ def report(
     data_class: Annotated[
         str | None, typer.Option("--class", help="Instead, a class such as personal or email.")
     ] = None,
-    as_of: Annotated[str | None, typer.Option(help="A time, or a duration ago such as 90d.")] = None,
+    as_of: Annotated[
+        str | None, typer.Option(metavar="TIME", help="A time, or a duration ago such as 90d.")
+    ] = None,
     style: FormatOption = "text",
 ) -> None:
     """For a regulator: the whole flow at a date, with owners, approvals and erasures."""

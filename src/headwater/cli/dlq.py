@@ -20,7 +20,7 @@ from headwater.cli.gating import (
     tally_as_json,
 )
 from headwater.cli.kafka_options import BootstrapOption, ConfigOption, SettingOption, connection_for
-from headwater.cli.options import ClusterOption
+from headwater.cli.options import ClusterOption, YesOption
 from headwater.cli.output import FormatOption, print_json, print_table, remark, say
 from headwater.gate.relay import dead_letters
 from headwater.gate.relay.loop import Relay
@@ -96,7 +96,7 @@ def show(
 @app.command()
 def replay(
     contract: ContractArgument,
-    yes: Annotated[bool, typer.Option("--yes", help="Do it. Without this, it is a dry run.")] = False,
+    yes: YesOption = False,
     rule: RuleOption = None,
     governed: GovernedOption = None,
     dead: DeadOption = None,

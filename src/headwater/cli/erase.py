@@ -11,7 +11,7 @@ import typer
 from headwater.access.client import connect
 from headwater.cli.erasure_views import followed, print_certificate, print_doubts, print_plan, working
 from headwater.cli.notifications import announcing
-from headwater.cli.options import ForceOption
+from headwater.cli.options import ForceOption, YesOption
 from headwater.cli.output import FormatOption, print_json, print_table, remark, say
 from headwater.cli.saving import save
 from headwater.model.errors import InvalidInput, TooLarge
@@ -58,7 +58,7 @@ def erase(
             metavar="KIND=VALUE...", help="One for each person; - reads lines from standard input."
         ),
     ],
-    yes: Annotated[bool, typer.Option("--yes", help="Carry the plan out. Without it, only show it.")] = False,
+    yes: YesOption = False,
     wait: Annotated[
         bool, typer.Option("--wait", help="Stay until it is verified, and show the result.")
     ] = False,
@@ -124,7 +124,8 @@ def erase(
 def locate(
     identifier: Annotated[str, typer.Argument(metavar="KIND=VALUE", help="- reads it from standard input.")],
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the person's rows there, as JSON.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write the person's rows there, as JSON."),
     ] = None,
     confirm: ConfirmOption = None,
     reject: RejectOption = None,

@@ -146,7 +146,8 @@ def cancel(id: IdArgument, style: FormatOption = "text") -> None:
 def certificate(
     id: IdArgument,
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A page if it ends in .html; otherwise JSON.")
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="A page if it ends in .html; otherwise JSON."),
     ] = None,
     force: ForceOption = False,
     style: FormatOption = "json",

@@ -29,7 +29,7 @@ def generate(
     rate: Annotated[float | None, typer.Option(min=0.001, help="Events a second, at most.")] = None,
     seed: Annotated[int | None, typer.Option(help="Gives the same values again, apart from times.")] = None,
     output: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="JSON Lines; else standard output.")
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="JSON Lines; else standard output.")
     ] = None,
     topic: Annotated[
         str | None, typer.Option(help="Produce to this topic, in the contract's format.")

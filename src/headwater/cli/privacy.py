@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from headwater.cli.erase import identifiers_in
-from headwater.cli.options import DatasetArgument
+from headwater.cli.options import DatasetArgument, YesOption
 from headwater.cli.output import FormatOption, print_json, print_table, say
 from headwater.cli.session import ask
 from headwater.contracts.model import PrivacyClass
@@ -111,7 +111,7 @@ def review(
 @app.command()
 def retention(
     dataset: AnyDataset = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Carry it out. Without it, only show it.")] = False,
+    yes: YesOption = False,
     style: FormatOption = "text",
 ) -> None:
     """Archive, anonymise or delete the rows that are past their contract's retention."""
