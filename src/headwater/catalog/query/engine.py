@@ -16,10 +16,10 @@ from headwater.catalog.query.permits import Permit, Wanted, permit_query
 from headwater.catalog.query.source import Source
 from headwater.catalog.query.statement import Read, Statement, quoted, read_statement
 from headwater.catalog.query.topics import Range
+from headwater.gate.decoding.any_schema import KEY
 from headwater.model.errors import HeadwaterError, InvalidInput
 from headwater.model.text import counted
 from headwater.privacy.erasers.connections import Place
-from headwater.privacy.erasers.kafka.records import KEY
 from headwater.privacy.erasers.lake.columns import paths_in
 
 _SETTINGS: dict[str, Any] = {

@@ -9,12 +9,13 @@ import pyarrow as pa
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from headwater.catalog.query.source import Source
+from headwater.gate.decoding.any_schema import KEY
 from headwater.gate.relay.topics import partitions_of
 from headwater.gate.values import jsonable
 from headwater.kafka.clients import REQUEST_SECONDS, Connection
 from headwater.model.errors import NotFound
 from headwater.model.text import counted
-from headwater.privacy.erasers.kafka.records import KEY, READING, Decoding, messages_within
+from headwater.privacy.erasers.kafka.records import READING, Decoding, messages_within
 
 Spans = dict[int, tuple[int, int]]
 """By partition, the first offset and the one after the last."""

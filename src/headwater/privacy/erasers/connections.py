@@ -1,6 +1,5 @@
 """The configured connections. No other address is ever opened."""
 
-import errno
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,9 +19,9 @@ from headwater.lineage.identity.identities import Identities
 from headwater.model.errors import HeadwaterError, InvalidInput, Unavailable
 from headwater.model.names import Name
 from headwater.privacy.erasers.base import Eraser
+from headwater.store.failures import NO_ROOM
 
 PLUGINS = "headwater.erasers"
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Place(Struct, frozen=True, order=True):
@@ -79,7 +78,7 @@ class Connections:
         except HeadwaterError:
             raise
         except Exception as error:
-            if cause := next((os.strerror(n) for n in _NO_ROOM if os.strerror(n) in str(error)), None):
+            if cause := next((os.strerror(n) for n in NO_ROOM if os.strerror(n) in str(error)), None):
                 raise Unavailable(
                     f"The connection {connection} cannot write: {cause}. The data is left whole. "
                     "Make room for a copy of the largest file."

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, TopicPartition
 
-from headwater.gate.decoding.any_schema import KEY as KEY
-from headwater.gate.decoding.any_schema import AnySchema
+from headwater.gate.decoding.any_schema import KEY, AnySchema
 from headwater.gate.relay.letters import headers_of
 from headwater.kafka.clients import REQUEST_SECONDS, Connection
 from headwater.model.errors import Unavailable
