@@ -7,12 +7,15 @@ import pytest
 from tests.support.flink import flink_for, run_isolated
 from tests.support.janusgraph import janusgraph_classpath
 
+BROKERS = ("pulsar", "kafka")
+
 
 @pytest.mark.timeout(5400)
-@pytest.mark.parametrize("broker", ["pulsar", "kafka"])
+@pytest.mark.parametrize("broker", BROKERS)
 def test_the_job(broker):
-    # Downloads come first, since the namespace has no network.
-    flink_for(broker)
+    # Downloads come first, since the namespace has no network. One test offers the other broker's Flink.
+    for each in BROKERS:
+        flink_for(each)
     janusgraph_classpath()
     suite = Path(__file__).with_name("isolated.py")
     assert run_isolated("-m", "pytest", "-q", "--timeout=1200", suite, "-k", broker) == 0
