@@ -48,12 +48,6 @@ def test_the_cache_tells_references_apart():
     assert with_size(1).equivalence_key() != with_size(2).equivalence_key()
 
 
-def test_an_avro_field_may_list_its_own_name_as_an_alias():
-    field = {"name": "id", "type": "int", "aliases": ["id"]}
-    schema = parse("AVRO", json.dumps({"type": "record", "name": "R", "fields": [field]}))
-    assert schema.problems_reading(schema, reader_is_new=True) == []
-
-
 @pytest.mark.parametrize("fault", [{"type": "strin"}, {"type": "int", "default": "x"}])
 def test_a_fault_in_an_avro_field_has_its_line(fault):
     inner = {"type": "record", "name": "Inner", "fields": [{"name": "id", **fault}]}

@@ -63,7 +63,7 @@ def using(format):
                 formats.parse(format, schema.text(normalize=normalize))
             except HeadwaterError as error:
                 raise AssertionError(f"what was printed cannot be read: {error}") from None
-        # Only an alias that names another field can keep a schema from reading itself.
+        # Only an alias that is a field's name can keep a schema from reading itself, as in Java.
         errors = {one.rule for one in check(schema, [schema], Level.FULL) if one.severity == "error"}
         assert errors <= {"alias-ambiguous"}
         check(schema, earlier[-2:], Level.FULL_TRANSITIVE)

@@ -151,8 +151,7 @@ class _Resolver:
     def _compare_fields(self, reader: Type, writer: Type, outcome: _Outcome) -> _Comparison:
         written = {each.name: each for each in writer.fields}
         for wanted in reader.fields:
-            names = dict.fromkeys((wanted.name, *wanted.aliases))
-            matches = [written[name] for name in names if name in written]
+            matches = [written[name] for name in (wanted.name, *wanted.aliases) if name in written]
             if len(matches) > 1:
                 outcome.note(self._say.ambiguous_alias(wanted, matches), wanted.name)
             elif matches and not _is_unchanged(wanted.type, matches[0].type):
