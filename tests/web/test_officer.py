@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.support.erasure import ANN, BOB, Estate
 from tests.support.events import DB
-from tests.support.needs import free_port
+from tests.support.needs import free_port, wait_until
 from tests.support.oidc import SECRET, running_provider
 from tests.support.server import running_server
 from tests.web.conftest import PATIENCE
@@ -86,9 +86,8 @@ def test_from_the_provider_through_the_plans_questions_to_the_erasure(page, esta
     page.get_by_label("I approve this plan").check()
     button(page, "Erase 1 person").click()
     expect(row(page, "transfers").get_by_role("cell").nth(2)).to_have_text("1")
-    assert (estate.rows("SELECT * FROM transfers"), estate.rows("SELECT * FROM referrals")) == (
-        [],
-        [(7001, 7002)],
-    )
+    # The page counts the rows before the server's worker has erased them.
+    wait_until(lambda: estate.rows("SELECT * FROM transfers") == [], "the erasure")
+    assert estate.rows("SELECT * FROM referrals") == [(7001, 7002)]
     button(page, "Sign out").click()
     expect(page.get_by_role("link", name="Continue with your organisation")).to_be_visible()
