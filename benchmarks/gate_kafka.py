@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
-from confluent_kafka import TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from benchmarks.common import HEADWATER, peak_megabytes, require, scaled, scratch_store, whole_process
 from benchmarks.figures import Figure, Target
@@ -52,6 +52,16 @@ def processor_seconds(pid: int) -> float:
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
+def committed(watcher: Consumer, source: str) -> int:
+    """Negative while a new broker has yet to choose the group's coordinator."""
+    try:
+        return watcher.committed([TopicPartition(source, 0)], 60)[0].offset
+    except KafkaException as problem:
+        if "COORDINATOR" not in problem.args[0].name():
+            raise
+        return -1
+
+
 def watched(kafka: Any, process: "subprocess.Popen[bytes]", group: str, source: str, count: int) -> Run:
     commits = [Commit(0, time.perf_counter(), 0)]
     try:
@@ -59,7 +69,7 @@ def watched(kafka: Any, process: "subprocess.Popen[bytes]", group: str, source: 
             while commits[-1].offset < count:
                 if process.poll() is not None or time.perf_counter() - commits[-1].seconds > STALL_SECONDS:
                     raise RuntimeError(f"{group} stopped at {commits[-1].offset:,} of {count:,} records.")
-                offset = watcher.committed([TopicPartition(source, 0)], 60)[0].offset
+                offset = committed(watcher, source)
                 if offset > commits[-1].offset:
                     commits.append(Commit(offset, time.perf_counter(), processor_seconds(process.pid)))
                 time.sleep(0.03)
